@@ -1,0 +1,1 @@
+"""The files behind ``robusthd.datasets``; installed as ``robusthd.data``."""

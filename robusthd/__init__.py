@@ -1,0 +1,1 @@
+"""Robust regression and variable selection for data with outliers and many columns."""

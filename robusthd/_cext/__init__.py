@@ -1,0 +1,1 @@
+"""Compiled kernels. They know nothing of pandas or formulas, and release the GIL."""
