@@ -1,0 +1,205 @@
+"""Dense products on padded columns.
+
+At the sizes met here (tens of rows, columns picked by index) a BLAS call costs more than the
+arithmetic, and would need the columns copied first.
+"""
+
+from libc.math cimport sqrt
+from libc.string cimport memset
+
+from robusthd._cext.simd.vector cimport LANES, load, splat, store, total, total4, vec
+
+# A column whose centred sum of squares is below this share of the uncentred one is constant.
+cdef double CONSTANT = 1e-13
+
+
+cdef inline const double* column(const double* X, Py_ssize_t ld, const Py_ssize_t* cols,
+                                 Py_ssize_t a) noexcept nogil:
+    return X + ld * (cols[a] if cols else a)
+
+
+cdef double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil:
+    cdef vec s = splat(0), t = splat(0)
+    cdef Py_ssize_t i = 0
+    while i + 2 * LANES <= n:
+        s += load(a + i) * load(b + i)
+        t += load(a + i + LANES) * load(b + i + LANES)
+        i += 2 * LANES
+    if i < n:
+        s += load(a + i) * load(b + i)
+    return total(s + t)
+
+
+cdef void axpy(double a, const double* x, double* y, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i from 0 <= i < n by LANES:
+        store(y + i, load(y + i) + a * load(x + i))
+
+
+cdef void multiply(const double* a, const double* b, double* out, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i from 0 <= i < n by LANES:
+        store(out + i, load(a + i) * load(b + i))
+
+
+cdef void roots(const double* a, double* out, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = sqrt(a[i])
+
+
+cdef double add_up(const double* a, Py_ssize_t n) noexcept nogil:
+    cdef vec s = splat(0)
+    cdef Py_ssize_t i
+    for i from 0 <= i < n by LANES:
+        s += load(a + i)
+    return total(s)
+
+
+cdef double deviations(const double* x, double center, const double* w, double* plain,
+                       double* weighted, Py_ssize_t n) noexcept nogil:
+    """plain = x - center and weighted = w * plain; returns the weighted sum of squares."""
+    cdef vec s = splat(0), d, e
+    cdef Py_ssize_t i
+    for i from 0 <= i < n by LANES:
+        d = load(x + i) - center
+        e = d * load(w + i)
+        store(plain + i, d)
+        store(weighted + i, e)
+        s += d * e
+    return total(s)
+
+
+cdef void cross(const double* X, Py_ssize_t ld, Py_ssize_t n, const Py_ssize_t* cols, Py_ssize_t k,
+                const double* v, double* out) noexcept nogil:
+    """out = X[:, cols]' v. Writes up to the next multiple of 4, with zeros."""
+    cdef vec s[4]
+    cdef vec u
+    cdef const double* x[4]
+    cdef Py_ssize_t a, c, i
+    for a from 0 <= a < k by 4:
+        for c in range(4):
+            x[c] = column(X, ld, cols, min(a + c, k - 1))
+            s[c] = splat(0)
+        for i from 0 <= i < n by LANES:
+            u = load(v + i)
+            for c in range(4):
+                s[c] += load(x[c] + i) * u
+        total4(s, out + a)
+    for a in range(k, (k + 3) & -4):
+        out[a] = 0
+
+
+cdef void cross_and_norms(const double* X, Py_ssize_t n, const Py_ssize_t* cols, Py_ssize_t k,
+                          const double* v, const double* w, double centering, double* out,
+                          double* norms) noexcept nogil:
+    """`cross`, and in the same pass each column's weighted norm (0 if it is constant).
+
+    `centering` is 1 / sum(w) for norms about the weighted mean, and 0 for plain ones.
+    """
+    cdef vec s[4]
+    cdef vec first[4]
+    cdef vec second[4]
+    cdef vec xi, wx
+    cdef double sums[4]
+    cdef double squares[4]
+    cdef double left
+    cdef const double* x[4]
+    cdef Py_ssize_t a, c, i
+    for a from 0 <= a < k by 4:
+        for c in range(4):
+            x[c] = column(X, n, cols, min(a + c, k - 1))
+            s[c] = splat(0)
+            first[c] = splat(0)
+            second[c] = splat(0)
+        for i from 0 <= i < n by LANES:
+            for c in range(4):
+                xi = load(x[c] + i)
+                wx = xi * load(w + i)
+                s[c] += xi * load(v + i)
+                first[c] += xi * load(w + i)
+                second[c] += xi * wx
+        total4(s, out + a)
+        total4(first, sums)
+        total4(second, squares)
+        for c in range(4):
+            left = squares[c] - sums[c] * centering * sums[c]
+            norms[a + c] = left if left > CONSTANT * squares[c] else 0
+    roots(norms, norms, k)
+
+
+cdef void subtract(const double* X, Py_ssize_t ld, Py_ssize_t n, const Py_ssize_t* cols,
+                   Py_ssize_t k, const double* coef, double* y) noexcept nogil:
+    """y -= X[:, cols] coef."""
+    cdef const double* x[4]
+    cdef double b[4]
+    cdef Py_ssize_t a, c, i
+    for a from 0 <= a < k by 4:
+        for c in range(4):
+            x[c] = column(X, ld, cols, min(a + c, k - 1))
+            b[c] = coef[a + c] if a + c < k else 0
+        for i from 0 <= i < n by LANES:
+            store(y + i, load(y + i) - (b[0] * load(x[0] + i) + b[1] * load(x[1] + i)
+                                        + b[2] * load(x[2] + i) + b[3] * load(x[3] + i)))
+
+
+cdef inline void subtract_tile(const double* X, Py_ssize_t ld, Py_ssize_t k, const double* coef,
+                               double* Y, Py_ssize_t ldy, int height) noexcept nogil:
+    cdef vec s[2][4]
+    cdef Py_ssize_t a, c, r
+    for r in range(height):
+        for c in range(4):
+            s[r][c] = load(Y + c * ldy + r * LANES)
+    for a in range(k):
+        for r in range(height):
+            for c in range(4):
+                s[r][c] -= coef[4 * a + c] * load(X + a * ld + r * LANES)
+    for r in range(height):
+        for c in range(4):
+            store(Y + c * ldy + r * LANES, s[r][c])
+
+
+cdef void subtract4(const double* X, Py_ssize_t ld, Py_ssize_t n, Py_ssize_t k, const double* coef,
+                    double* Y, Py_ssize_t ldy) noexcept nogil:
+    """Y[:, :4] -= X[:, :k] coef, where coef is k x 4 and row-major."""
+    cdef Py_ssize_t i = 0
+    while i + 2 * LANES <= n:
+        subtract_tile(X + i, ld, k, coef, Y + i, ldy, 2)
+        i += 2 * LANES
+    if i < n:
+        subtract_tile(X + i, ld, k, coef, Y + i, ldy, 1)
+
+
+cdef void add_gram(const double* X, Py_ssize_t ld, Py_ssize_t n, const Py_ssize_t* cols,
+                   Py_ssize_t k, const double* center, const double* root_w, double* scratch,
+                   double* G, Py_ssize_t ldg) noexcept nogil:
+    """Add Z'Z to the lower triangle of G, for Z = root_w * (X[:, cols] - center).
+
+    `center` may be NULL. G needs pad(k) rows and columns.
+    """
+    cdef vec s[2][4]
+    cdef double sums[4]
+    cdef const double* x
+    cdef double shift
+    cdef Py_ssize_t first, m, a, b, c, r, i, k4 = (k + 3) & -4
+    for first from 0 <= first < n by BLOCK:
+        m = min(<Py_ssize_t>BLOCK, n - first)
+        for a in range(k):
+            x = column(X, ld, cols, a) + first
+            shift = center[a] if center else 0
+            for i from 0 <= i < m by LANES:
+                store(scratch + a * m + i, (load(x + i) - shift) * load(root_w + first + i))
+        memset(scratch + k * m, 0, (k4 - k) * m * sizeof(double))
+        for b from 0 <= b < k by 2:
+            for a from b & -4 <= a < k by 4:
+                for r in range(2):
+                    for c in range(4):
+                        s[r][c] = splat(0)
+                for i from 0 <= i < m by LANES:
+                    for r in range(2):
+                        for c in range(4):
+                            s[r][c] += load(scratch + (b + r) * m + i) * load(scratch + (a + c) * m + i)
+                for r in range(2):
+                    total4(s[r], sums)
+                    for c in range(4):
+                        G[(b + r) * ldg + a + c] += sums[c]

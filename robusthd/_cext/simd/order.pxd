@@ -1,0 +1,2 @@
+cdef double kth_smallest(const double* x, Py_ssize_t n, Py_ssize_t k, double* scratch) noexcept nogil
+cdef double median(const double* x, Py_ssize_t n, double* scratch) noexcept nogil

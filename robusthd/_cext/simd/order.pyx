@@ -1,0 +1,72 @@
+"""Order statistics without unpredictable branches. `scratch` holds 2 * pad(n) numbers."""
+
+from libc.math cimport INFINITY
+
+from robusthd._cext.runtime cimport pad
+from robusthd._cext.simd.vector cimport LANES, split_lanes
+
+cdef enum:
+    SMALL = 16
+
+
+cdef inline double middle(double a, double b, double c) noexcept nogil:
+    return max(min(a, b), min(max(a, b), c))
+
+
+cdef double by_counting(const double* x, Py_ssize_t n, Py_ssize_t k) noexcept nogil:
+    """The largest value with at most k others below it."""
+    cdef double values[SMALL]
+    cdef double below[SMALL]
+    cdef double best = -INFINITY
+    cdef Py_ssize_t i, j
+    for i in range(<int>SMALL):
+        values[i] = x[i] if i < n else INFINITY
+        below[i] = 0
+    for j in range(n):
+        for i in range(<int>SMALL):
+            below[i] += 1.0 if x[j] < values[i] else 0.0
+    for i in range(<int>SMALL):
+        values[i] = values[i] if below[i] <= k else -INFINITY
+    for i in range(n):
+        best = max(best, values[i])
+    return best
+
+
+cdef double kth_smallest(const double* x, Py_ssize_t n, Py_ssize_t k, double* scratch) noexcept nogil:
+    """The value of rank k, counting from 0. x is left as it is; NaN cannot make it hang."""
+    cdef double* low = scratch
+    cdef double* high = scratch + pad(n)
+    cdef double pivot, value
+    cdef Py_ssize_t i, n_low, n_high, step
+    cdef int more
+    while n > SMALL:
+        pivot = middle(x[n // 4], x[n // 2], x[n - 1 - n // 4])
+        if n > 256:
+            step = n // 9
+            pivot = middle(pivot, middle(x[0], x[3 * step], x[7 * step]),
+                           middle(x[step], x[5 * step], x[n - 1]))
+        # Writing trails reading, so x may be either half of the scratch.
+        n_low = n_high = 0
+        for i from 0 <= i <= n - LANES by LANES:
+            n_low += split_lanes(x + i, pivot, low + n_low, high + n_high, &more)
+            n_high += more
+        for i in range(n - n % LANES, n):
+            value = x[i]
+            low[n_low] = value
+            high[n_high] = value
+            n_low += value < pivot
+            n_high += value > pivot
+        if k < n_low:
+            x, n = low, n_low
+        elif k >= n - n_high:
+            x, k, n = high, k - (n - n_high), n_high
+        else:
+            return pivot
+    return by_counting(x, n, k)
+
+
+cdef double median(const double* x, Py_ssize_t n, double* scratch) noexcept nogil:
+    cdef double upper = kth_smallest(x, n, n // 2, scratch)
+    if n % 2:
+        return upper
+    return 0.5 * kth_smallest(x, n, n // 2 - 1, scratch) + 0.5 * upper
