@@ -1,0 +1,58 @@
+"""The numbers that an estimator sees: some rows and columns of a design, without labels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from robusthd._typing import Floats, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """``rows`` and ``columns`` are positions in the whole design, which has ``width`` columns.
+
+    Per-row and per-column options are given for the whole design and indexed with them.
+    """
+
+    X: Floats  # Column-major and finite, without a column for the intercept. Never written to.
+    y: Floats  # For classes, the codes 0 to n_classes - 1.
+    intercept: bool
+    groups: Indices  # The term to which each column belongs.
+    rows: Indices
+    columns: Indices
+    width: int
+    n_classes: int = 0
+
+    @property
+    def n(self) -> int:
+        return self.X.shape[0]
+
+    @property
+    def p(self) -> int:
+        return self.X.shape[1]
+
+    @property
+    def strata(self) -> Indices | None:
+        """The class of each row, which splits and subsamples keep in proportion."""
+        return self.y.astype(np.intp) if self.n_classes else None
+
+    def take(self, rows: Indices) -> "Data":
+        """These rows; they may repeat."""
+        return replace(self, X=self.X.T.take(rows, axis=1).T, y=self.y[rows], rows=self.rows[rows])
+
+    def select(self, columns: Indices) -> "Data":
+        """These columns, in increasing order."""
+        columns = np.sort(columns)
+        return replace(
+            self, X=self.X.T[columns].T, groups=self.groups[columns], columns=self.columns[columns]
+        )
+
+    def widen(self, slopes: Floats) -> sparse.csr_array:
+        """Slopes of shape (..., p) as the rows of a sparse matrix over the whole design."""
+        slopes = slopes.reshape(int(np.prod(slopes.shape[:-1])), self.p)
+        row, column = np.nonzero(slopes)
+        starts = np.searchsorted(row, np.arange(len(slopes) + 1))
+        return sparse.csr_array(
+            (slopes[row, column], self.columns[column], starts), shape=(len(slopes), self.width)
+        )

@@ -1,0 +1,128 @@
+"""What an estimator is, and the standard way from its options to a selected fit."""
+
+import functools
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from robusthd._data import Data
+from robusthd._parallel import Context
+from robusthd._path import Fit, Path, Points, Selection
+from robusthd._typing import Floats, Indices
+from robusthd.selection import losses
+from robusthd.selection.cv import cross_validate
+from robusthd.selection.rules import Tuning, choose_by_bic, gaussian_deviance
+
+
+class Estimator(ABC):
+    """A frozen dataclass of validated options, none of them yet resolved against data.
+
+    A subclass gives ``grid`` and ``fit_path``. Neither may warn, since they also run on training
+    sets. It overrides ``tune`` if it selects in a way of its own.
+    """
+
+    title: ClassVar[str]  # As the summary shows it.
+    robust: ClassVar[bool] = True
+
+    @abstractmethod
+    def grid(self, data: Data) -> Points:
+        """The points to fit, resolved on all rows; every training set gets the same."""
+
+    @abstractmethod
+    def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
+        """One fit per point of ``grid``, decided by ``data`` alone."""
+
+    def fit_point(self, data: Data, fit: Fit, point: Points, ctx: Context) -> Path:
+        """A path of one point, in the units of ``fit.path.points``, on any rows.
+
+        ``fit`` supplies what tuning settled, such as adaptive loadings; it is not to supply starts.
+        """
+        return self.fit_path(data, point, ctx)
+
+    def describe(self, fit: Fit) -> dict[str, object]:
+        """Further lines for the head of the summary."""
+        return {}
+
+    def default_cost(self) -> losses.Cost:
+        return losses.rtmspe if self.robust else losses.rmspe
+
+    def deviance(self, data: Data, path: Path) -> Floats:
+        """The term of AIC and BIC that measures the fit, at each point."""
+        return gaussian_deviance(path.scale, data.y)
+
+    def relevance(self, data: Data) -> Floats:
+        """What ``screen`` ranks the columns by."""
+        from robusthd.preprocessing import screening_scores
+
+        return screening_scores(data.X, data.y, data.n_classes)
+
+    def screened(self, data: Data, keep: int | None) -> Data:
+        if keep is None or keep >= data.p:
+            return data
+        return data.select(np.argsort(-self.relevance(data), kind="stable")[:keep])
+
+    def tune(self, data: Data, tuning: Tuning, ctx: Context) -> Fit:
+        """Screen, fit the path, and select a point of it; ``data`` has all columns."""
+        chosen = self.screened(data, tuning.screen)
+        grid = self.grid(chosen)
+        fit_all = functools.partial(self.fit_path, chosen, grid)
+        if tuning.crit == "CV" and len(next(iter(grid.values()))) > 1:
+            cost = tuning.cost or self.default_cost()
+            splits = tuning.cv.draw(data, ctx.rng("splits"))
+            task = functools.partial(self._held_out, data, grid, tuning.screen)
+            curve = cross_validate(
+                task, functools.partial(_score, cost, data.y), splits, data.n, ctx, fit_all
+            )
+            path = curve.alongside
+            selections = [
+                Selection(
+                    tuning.choose(values, se, path.points.get("alpha")),
+                    "CV",
+                    values,
+                    se,
+                    loss=losses.name_of(cost),
+                    scheme=splits.description,
+                )
+                for values, se in zip(curve.values, curve.se, strict=True)
+            ]
+        else:
+            path = fit_all(ctx)
+            selections = [self.select(chosen, each, tuning.crit) for each in _versions(path)]
+        fit = Fit(path, selections[0], columns=None if chosen is data else chosen.columns)
+        if path.raw is None:
+            return fit
+        return replace(fit, raw=replace(fit, path=path.raw, selection=selections[1]))
+
+    def select(self, data: Data, path: Path, crit: str | None) -> Selection:
+        """Select without cross-validation."""
+        if len(path) == 1:
+            return Selection(0)
+        if crit == "BIC":
+            return choose_by_bic(path, self.deviance(data, path), data.intercept)
+        return Selection(None)
+
+    def _held_out(
+        self,
+        data: Data,
+        grid: Points,
+        screen: int | None,
+        train: Indices,
+        test: Indices,
+        ctx: Context,
+    ) -> Floats:
+        path = self.fit_path(self.screened(data.take(train), screen), grid, ctx)
+        X = data.take(test).X
+        return np.stack([each.predict(X) for each in _versions(path)], axis=1)
+
+
+def _versions(path: Path) -> list[Path]:
+    return [path] if path.raw is None else [path, path.raw]
+
+
+def _score(
+    cost: losses.Cost, y: Floats, predictions: Floats, rows: Indices
+) -> tuple[Floats, Floats]:
+    pairs = [losses.evaluate(cost, y[rows], each) for each in predictions.swapaxes(0, 1)]
+    return np.array([value for value, _ in pairs]), np.array([se for _, se in pairs])

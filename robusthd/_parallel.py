@@ -1,0 +1,176 @@
+"""The one way to run tasks: in turn, on threads, or on the user's executor.
+
+A task's random numbers depend on its place in the tree of tasks alone, and results come back in
+task order, so the answer is the same however the tasks are run.
+"""
+
+import contextlib
+import functools
+import os
+import threading
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from robusthd import _validate
+from robusthd._cext import runtime
+from robusthd._progress import Progress
+from robusthd._typing import Seed
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_WAIT = 0.1  # Seconds; the main thread must wake up to see Ctrl-C.
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class _BlasLimit:
+    """Holds BLAS to one thread while any fit runs; the limit is shared by the whole process."""
+
+    def __init__(self) -> None:
+        self.lock, self.users = threading.Lock(), 0
+        self.limit: Any = None
+
+    @functools.cached_property
+    def controller(self) -> Any:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController().select(user_api="blas")
+
+    @contextlib.contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self.lock:
+            if self.users == 0:
+                self.limit = self.controller.limit(limits=1)
+            self.users += 1
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.users -= 1
+                if self.users == 0:
+                    self.limit.restore_original_limits()
+
+    def after_fork(self) -> None:
+        """The threads that held the lock or the limit do not exist in the child."""
+        if self.users:
+            self.limit.restore_original_limits()
+        self.lock, self.users = threading.Lock(), 0
+
+
+one_blas_thread = _BlasLimit()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=one_blas_thread.after_fork)
+
+
+@dataclass(frozen=True)
+class Context:
+    """Where a piece of work gets its random numbers, and how it may spread out."""
+
+    entropy: int
+    key: tuple[int, ...] = ()
+    n_jobs: int = 1
+    executor: Executor | None = None
+    progress: bool = False
+
+    @classmethod
+    def from_arguments(
+        cls, seed: Seed, n_jobs: int | None, executor: Any, progress: bool
+    ) -> "Context":
+        """From what a user typed. Negative ``n_jobs`` count back from all cores, as in joblib."""
+        jobs = -1 if n_jobs is None else _validate.integer(n_jobs, "n_jobs")
+        if jobs == 0:
+            raise ValueError("n_jobs cannot be 0; give a number of threads, or None for all cores.")
+        if hasattr(executor, "get_executor"):  # A Dask client.
+            executor = executor.get_executor()
+        if executor is not None and not isinstance(executor, Executor):
+            raise TypeError(f"executor must be a concurrent.futures.Executor; got {executor!r}.")
+        return cls(
+            _validate.entropy(seed),
+            n_jobs=jobs if jobs > 0 else max(usable_cores() + 1 + jobs, 1),
+            executor=executor,
+            progress=_validate.flag(progress, "progress"),
+        )
+
+    def branch(self, *key: int | str) -> "Context":
+        """The same resources with random numbers of their own."""
+        codes = (zlib.crc32(part.encode()) if isinstance(part, str) else part for part in key)
+        return replace(self, key=(*self.key, *codes))
+
+    def rng(self, *key: int | str) -> np.random.Generator:
+        """A generator; the same key always gives the same stream."""
+        spawn_key = self.branch(*key).key
+        return np.random.default_rng(np.random.SeedSequence(self.entropy, spawn_key=spawn_key))
+
+    def map(
+        self,
+        task: Callable[[Item, "Context"], Result],
+        items: Sequence[Item],
+        label: str,
+        *,
+        coarse: bool = False,
+        parallel: bool = True,
+    ) -> list[Result]:
+        """``task(item, context)`` for every item.
+
+        ``label`` names the progress bar and the tasks' random streams. ``coarse`` tasks (folds,
+        subsamples) must pickle, and go to the executor if there is one. ``parallel=False`` says
+        that the work is too small for threads. Only one level of tasks runs in parallel.
+        """
+        base = self.branch(label)
+        if len(items) == 1:
+            return [task(items[0], base.branch(0))]
+        calls = [
+            functools.partial(task, item, Context(self.entropy, (*base.key, number)))
+            for number, item in enumerate(items)
+        ]
+        with Progress(label, len(calls), self.progress) as progress:
+            if coarse and self.executor is not None:
+                return _gather([self.executor.submit(_run_remotely, c) for c in calls], progress)
+            if parallel and self.n_jobs > 1 and calls:
+                return _on_threads(calls, self.n_jobs, progress)
+            results = []
+            for call in calls:
+                runtime.poll()
+                results.append(call())
+                progress.advance(1)
+            return results
+
+
+def _run_remotely(call: Callable[[], Result]) -> Result:
+    with one_blas_thread():
+        return call()
+
+
+def _gather(futures: list[Future[Result]], progress: Progress) -> list[Result]:
+    pending = set(futures)
+    try:
+        while pending:
+            done, pending = wait(pending, _WAIT, FIRST_COMPLETED)
+            progress.advance(len(done))
+            if any(future.exception() for future in done):
+                break
+        # In task order, so that the error raised is the one a serial run would raise.
+        return [future.result() for future in futures]
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def _on_threads(calls: Sequence[Callable[[], Result]], n: int, progress: Progress) -> list[Result]:
+    cancelled = threading.Event()
+    listen = functools.partial(setattr, runtime.current, "cancelled", cancelled)
+    with ThreadPoolExecutor(min(n, len(calls)), "robusthd", listen) as pool:
+        try:
+            return _gather([pool.submit(call) for call in calls], progress)
+        finally:
+            cancelled.set()

@@ -1,0 +1,1 @@
+"""Choosing a point of a path: losses, splits, the cross-validation loop and the rules."""
