@@ -26,6 +26,12 @@ def weights(str kind, r, double s, double c):
     return np.asarray(w)[:len(r)]
 
 
+def curvatures(str kind, r, double s, double c):
+    cdef double[::1] x = laid_out(r), out = laid_out(r)
+    rho.rho_curvatures(KINDS[kind], &x[0], len(r), s, c, &out[0])
+    return np.asarray(out)[:len(r)]
+
+
 def m_scale(str kind, r, double c, double target, double start=0, double tolerance=1e-13,
             double zero=0):
     """The s at which rho(r / s) adds up to `target`."""

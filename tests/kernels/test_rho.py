@@ -28,6 +28,9 @@ def test_losses_and_weights(kind, n):
     assert total == pytest.approx(rho_tilde(kind, t, 1.3).sum(), rel=1e-12)
     slope = (rho_tilde(kind, t + 1e-6, 1.3) - rho_tilde(kind, t - 1e-6, 1.3)) / 2e-6
     np.testing.assert_allclose(rho_arrays.weights(kind, 3 * t, 3, 1.3) * t, slope, atol=1e-6)
+    above, below = (rho_arrays.weights(kind, t + h, 1, 1.3) * (t + h) for h in (1e-6, -1e-6))
+    bends = rho_arrays.curvatures(kind, 3 * t, 3, 1.3)
+    np.testing.assert_allclose(bends, (above - below) / 2e-6, atol=1e-6)
 
 
 @pytest.mark.parametrize(("kind", "c"), [("bisquare", 1.54764), ("mopt", 0.40463)])

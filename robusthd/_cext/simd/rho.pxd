@@ -18,6 +18,9 @@ cdef double rho_tilde_sum(Rho kind, const double* r, Py_ssize_t n, double s, dou
 # Writes W(r / s) to w, with zeros in the padding, and returns the sum of W(r / s) (r / s)^2.
 cdef double rho_weights(Rho kind, const double* r, Py_ssize_t n, double s, double c,
                         double* w) noexcept nogil
+# Writes rho-tilde''(r / s), which is 1 at 0, to out, with zeros in the padding.
+cdef void rho_curvatures(Rho kind, const double* r, Py_ssize_t n, double s, double c,
+                         double* out) noexcept nogil
 # The s with rho_sum = target, to the relative `tolerance`; `start` is a guess, or 0 for none.
 # It is 0 if at most `target` residuals exceed `zero` in size.
 cdef double m_scale(Rho kind, const double* r, Py_ssize_t n, double c, double target, double start,

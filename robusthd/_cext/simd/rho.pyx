@@ -105,6 +105,26 @@ cdef double rho_weights(Rho kind, const double* r, Py_ssize_t n, double s, doubl
     return c * c * total(sums)
 
 
+cdef void rho_curvatures(Rho kind, const double* r, Py_ssize_t n, double s, double c,
+                         double* out) noexcept nogil:
+    cdef double inverse = 1 / (c * s), t, u
+    cdef Py_ssize_t i
+    if kind == BISQUARE:
+        for i in range(pad(n)):
+            t = bisquare_room(r[i] * inverse)
+            out[i] = t * (5 * t - 4)
+    elif kind == MOPT:
+        for i in range(pad(n)):
+            t = r[i] * inverse
+            u = min(t * t, 9.0)
+            out[i] = mopt_weight(u) + 0.096 * u * (u - 9) * max(u - 4, 0.0)
+    else:
+        for i in range(pad(n)):
+            out[i] = 1.0 if fabs(r[i]) * inverse <= 1 else 0.0
+    for i in range(n, pad(n)):
+        out[i] = 0
+
+
 cdef double m_scale(Rho kind, const double* r, Py_ssize_t n, double c, double target, double start,
                     double tolerance, double zero) noexcept nogil:
     """Halley's method in 1 / s^2, in which the sum is increasing and concave, inside a bracket."""
