@@ -1,0 +1,1 @@
+"""Timings and simulations beside R. Run ``python -m benchmarks --help``."""

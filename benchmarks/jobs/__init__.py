@@ -1,0 +1,1 @@
+"""One module per estimator, each with a list ``JOBS``."""

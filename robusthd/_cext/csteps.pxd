@@ -1,0 +1,31 @@
+from robusthd._cext.runtime cimport Workspace
+
+
+cdef class TrimmedProblem(Workspace):
+    cdef readonly Py_ssize_t n, h, state_size
+    cdef Py_ssize_t n_strata
+    cdef Py_ssize_t* members  # The rows, stratum after stratum.
+    cdef Py_ssize_t* bounds   # Where each stratum begins in `members`, and where the last ends.
+    cdef Py_ssize_t* quota
+    cdef readonly bint converged  # Whether the last fit did.
+    cdef bint partial             # Whether it left columns unexamined, for want of scans.
+
+    # The search's own buffers.
+    cdef double* current
+    cdef double* trial
+    cdef double* costs
+    cdef double* losses
+    cdef double* values
+    cdef double* scratch
+    cdef double* visited
+    cdef double* row_keys
+    cdef Py_ssize_t n_visited
+
+    # What a loss provides.
+    cdef int fit(self, const double* w, Py_ssize_t scans, double* objective) except -1 nogil
+    cdef void save(self, double* state) noexcept nogil
+    cdef void load(self, const double* state) noexcept nogil
+    cdef bint row_losses(self, double* out) except -1 nogil
+    cdef bint row_costs(self, double* out) except -1 nogil
+    cdef bint losses_at(self, const double* state, double* out) except -1 nogil
+    cdef double merit(self, double objective) noexcept nogil

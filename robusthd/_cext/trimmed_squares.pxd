@@ -1,0 +1,7 @@
+from robusthd._cext.csteps cimport TrimmedProblem
+from robusthd._cext.enet cimport ElasticNet
+
+
+cdef class TrimmedSquares(TrimmedProblem):
+    cdef readonly ElasticNet solver
+    cdef public double l1, l2
