@@ -101,5 +101,5 @@ def load_topgear() -> pd.DataFrame:
     """
     levels = _read_table("topgear_levels", dtype=str).groupby("column")["level"]
     factors = {name: pd.CategoricalDtype(list(values)) for name, values in levels}
-    cars = _read_table("topgear", dtype=factors, float_precision="round_trip")
+    cars = _read_table("topgear", dtype=factors)
     return cars.astype({name: float for name in cars if name not in factors})

@@ -13,4 +13,4 @@ def read_json(folder, name="expected.json"):
 
 
 def read_csv(folder, name):
-    return pd.read_csv(FIXTURES / folder / name, float_precision="round_trip")
+    return pd.read_csv(FIXTURES / folder / name)

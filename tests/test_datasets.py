@@ -33,7 +33,8 @@ def test_topgear_keeps_rs_factors():
 
 
 def test_loads_are_independent():
-    datasets.load_nci60().protein.iloc[0, 0] = 99.0
+    protein = datasets.load_nci60().protein
+    protein.iloc[0, 0] = 99.0
     assert datasets.load_nci60().protein.iloc[0, 0] == -1.67
 
 
