@@ -1,0 +1,237 @@
+"""What the summary of a fit says."""
+
+import itertools
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from robusthd._typing import Array
+from robusthd.preprocessing import robust_center_scale
+from robusthd.results.importance import by_effect, worst_rows
+from robusthd.results.wording import count, listing, name, number
+
+if TYPE_CHECKING:
+    from robusthd.results.base import Results
+    from robusthd.results.summary import Summary
+
+_COORDINATES = ("step", "alpha", "lambda")
+_LOW_WEIGHT = 0.1
+
+
+def title(result: "Results") -> str:
+    version = " (raw fit)" if result._is_raw else " (reweighted fit)" if result._fit.raw else ""
+    return result.model.spec.estimator.title + version
+
+
+def coordinates(result: "Results") -> dict[str, Any]:
+    """Where on its path a fit stands."""
+    points, index = result._fit.path.points, result._fit.index
+    return {key: points[key][index] for key in _COORDINATES if key in points}
+
+
+def one_line(result: "Results") -> str:
+    n, p = result.model.design.X.shape
+    if result._fit.selection.index is None:
+        parts = [count(p, "predictor"), f"{count(len(result._fit.path), 'point')}, none selected"]
+    else:
+        parts = [f"{len(result.selected):,} of {count(p, 'predictor')}"]
+        parts += [f"{key}={number(value)}" for key, value in coordinates(result).items()]
+    return f"<{title(result)}: {count(n, 'row')}, {', '.join(parts)}>"
+
+
+class Report:
+    """Gathers the head, the tables and the notes. No table has more than ``max_rows`` rows."""
+
+    def __init__(self, result: "Results", max_rows: int, alpha: float = 0.05) -> None:
+        self.result, self.max_rows, self.alpha = result, max_rows, alpha
+        self.design, self.fit = result.model.design, result._fit
+        self.estimator = result.model.spec.estimator
+        self.left: dict[str, Any] = {}
+        self.right: dict[str, Any] = {}
+        self.tables: list[pd.DataFrame] = []
+        self.notes: list[str] = []
+
+    def summary(self) -> "Summary":
+        from robusthd.results.summary import Summary
+
+        self._data()
+        if self.fit.selection.index is None:
+            self._path()
+        else:
+            self._choice()
+            self._coefficients()
+            self._classes()
+            self._outliers()
+        self._sequence()
+        self._ruled_out()
+        self._columns()
+        self.left |= self.estimator.describe(self.fit)
+        self.right["Converged"] = self.result.converged
+
+        summary = Summary()
+        summary.add_title(title(self.result))
+        sides = ([(f"{k}:", number(v)) for k, v in s.items()] for s in (self.left, self.right))
+        head = [a + b for a, b in itertools.zip_longest(*sides, fillvalue=("", ""))]
+        summary.add_df(pd.DataFrame(head), index=False, header=False, align="l")
+        for table in self.tables:
+            index = pd.Index([name(label) for label in table.index], name=table.index.name)
+            cells = [[number(value) for value in row] for row in table.itertuples(index=False)]
+            summary.add_df(pd.DataFrame(cells, index, [name(label) for label in table.columns]))
+        for note in [*self.notes, *self.fit.path.extras.get("notes", ())]:
+            summary.add_text(note)
+        return summary
+
+    def _data(self) -> None:
+        n, p = self.design.X.shape
+        self.left = {"Response": name(self.design.response, 30), "Observations": n}
+        if dropped := self.design.n_input - n:
+            self.left["Dropped (missing)"] = count(dropped, "row")
+        self.left["Predictors"] = p
+        if self.fit.columns is not None:
+            self.left["After screening"] = len(self.fit.columns)
+
+    def _path(self) -> None:
+        table = self.result.path.dropna(axis=1, how="all").rename_axis("Point")
+        self.right = {"Selected by": "nothing (crit=None)", "Points": len(table)}
+        shown = np.linspace(0, len(table) - 1, min(len(table), self.max_rows)).round().astype(int)
+        self.tables.append(table.iloc[shown])
+        if len(shown) < len(table):
+            self.notes.append(f"{len(shown)} of {len(table):,} points are shown; path has all.")
+        keyword = "s" if "step" in table else "lambda_"
+        self.notes.append(f"No point is selected. Pick one with at({keyword}=...).")
+
+    def _choice(self) -> None:
+        result, selection, index = self.result, self.fit.selection, self.fit.index
+        if getattr(selection, "moved", False):
+            self.right["Selected by"] = "the caller"
+        elif selection.name:
+            tuning = result.model.spec.tuning
+            lenient = selection.name == "CV" and tuning.select_best == "hastie"
+            parts = [selection.name, selection.scheme, lenient and f"{tuning.se_factor:g}-SE rule"]
+            self.right["Selected by"] = ", ".join(part for part in parts if part)
+        self.right |= {key.title(): value for key, value in coordinates(result).items()}
+        if selection.values is not None:
+            se = np.nan if selection.se is None else selection.se[index]
+            label = "BIC" if selection.name == "BIC" else f"CV {selection.loss or 'loss'}"
+            self.right[label] = number(selection.values[index]) + (
+                f" (SE {number(se)})" if np.isfinite(se) else ""
+            )
+        figures = {"Scale": result.scale, "Objective": self.fit.path.objective[index]}
+        self.right |= {key: value for key, value in figures.items() if not np.isnan(value)}
+
+    def _coefficients(self) -> None:
+        result: Any = self.result
+        first = int(self.design.intercept)
+        if hasattr(result, "bse"):
+            low, high = np.asarray(result.conf_int(self.alpha)).T
+            table = pd.DataFrame(
+                {
+                    "coef": result.params,
+                    "std err": result.bse,
+                    "t": result.tvalues,
+                    "P>|t|": result.pvalues,
+                    f"[{self.alpha / 2:g}": low,
+                    f"{1 - self.alpha / 2:g}]": high,
+                }
+            )
+            shown = np.arange(len(table) - first)
+            rest = "coefficients are shown"
+        else:
+            params = result.params
+            table = params if isinstance(params, pd.DataFrame) else params.to_frame("coef")
+            shown = by_effect(self.design.X, table.to_numpy()[first:].T)
+            self.left["Selected"] = len(shown)
+            rest = "non-zero slopes are shown, the largest for the spread of their predictors"
+        if len(shown) > self.max_rows:
+            self.notes.append(f"{self.max_rows} of {len(shown):,} {rest}; tidy() has all.")
+        rows = np.r_[:first, first + np.sort(shown[: self.max_rows])]
+        if len(rows):
+            self.tables.append(table.iloc[rows].rename_axis("Term"))
+
+    def _classes(self) -> None:
+        if self.design.classes is None:
+            return
+        result: Any = self.result
+        table = result.confusion()
+        self.left["Classes"] = len(self.design.classes)
+        self.tables.append(table.rename_axis("Observed / predicted"))
+        self.notes.append(
+            "The confusion table counts the rows that were fitted, so it flatters the fit; "
+            "prediction_error() does not."
+        )
+
+    def _outliers(self) -> None:
+        outliers, weights = self.result.outliers(), self.result.weights.to_numpy()
+        worst, cutoff = worst_rows(outliers), outliers.attrs["cutoff"]
+        n = len(outliers)
+        self.left["Outliers flagged"] = f"{len(worst):,} ({len(worst) / n:.1%})"
+        note = f"Outliers have a residual beyond {cutoff:.3g}, after correcting for overfitting"
+        if self.design.classes is None:
+            note += f"; so do about {math.erfc(cutoff / math.sqrt(2)):.1%} of clean normal rows"
+        limit = self.max_rows
+        rest = f" The {limit} worst are shown; outliers() has all." * (len(worst) > limit)
+        self.notes.append(f"{note}.{rest}")
+        table = outliers[["sresid", "distance", "kind"]].iloc[worst[:limit]]
+        if self.estimator.robust:
+            table.insert(2, "weight", weights[worst[:limit]])
+            self._weights(weights, outliers["outlier"].to_numpy())
+        else:
+            self.notes.append("This fit is not robust: outliers can bend it, and so escape notice.")
+        if len(worst):
+            self.tables.append(table.set_axis(table.index.to_flat_index()).rename_axis("Outlier"))
+
+    def _weights(self, weights: Array, flagged: Array) -> None:
+        low = weights < _LOW_WEIGHT
+        what = "0" if np.isin(weights, (0, 1)).all() else f"below {_LOW_WEIGHT}"
+        self.left[f"Weight {what}"] = f"{low.sum():,} ({low.mean():.1%})"
+        if low.any():
+            self.notes.append(
+                f"Weights are not flags. The estimator gave {count(low.sum(), 'row')} a weight "
+                f"{'of ' * (what == '0')}{what} ({np.sum(low & flagged):,} flagged). Its weights "
+                "and scale rest on residuals of the rows it fitted, which shrink as variables "
+                "are added, so it can reject clean rows."
+            )
+
+    def _sequence(self) -> None:
+        sequence = list(getattr(self.result, "sequence", ()))
+        if sequence:
+            self.notes.insert(0, f"Order of entry: {listing(sequence, self.max_rows)}.")
+
+    def _ruled_out(self) -> None:
+        selection, points = self.fit.selection, self.fit.path.points
+        if selection.excluded is None or not selection.excluded.any():
+            return
+        key = "step" if "step" in points else "lambda"
+        alphas = points.get("alpha", np.zeros(len(self.fit.path)))
+        places = []
+        for alpha in np.unique(alphas[selection.excluded]):
+            curve = alphas == alpha
+            where = f" at alpha {number(alpha)}" if np.ptp(alphas) else ""
+            places.append(f"{key} {_runs(points[key][curve], selection.excluded[curve])}{where}")
+        self.notes.append(
+            f"{selection.name} ruled out {selection.excluded.sum():,} of {len(alphas):,} points as "
+            f"exact or nearly exact fits, whose scale means nothing: {'; '.join(places)}."
+        )
+
+    def _columns(self) -> None:
+        limit = self.max_rows
+        if self.design.baselines:
+            pairs = [f"{name(k, 28)} = {name(v, 28)}" for k, v in self.design.baselines.items()]
+            self.notes.append(f"Baseline levels: {listing(pairs, limit)}.")
+        if self.estimator.robust and self.design.X.size and not hasattr(self.result, "bse"):
+            tied = self.design.columns[robust_center_scale(self.design.X)[2]]
+            if len(tied):
+                self.notes.append(
+                    f"A fallback scale stands in for a MAD of zero in {listing(tied, limit)}."
+                )
+
+
+def _runs(values: Array, marked: Array) -> str:
+    """The marked values, with neighbours joined: "3, 7 to 9"."""
+    ends = np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
+    return ", ".join(
+        number(values[start]) + f" to {number(values[stop - 1])}" * int(stop - start > 1)
+        for start, stop in ends
+    )
