@@ -71,9 +71,7 @@ class _Correlator:
         return M
 
 
-def _block(
-    correlator: _Correlator, X: Floats, y: Floats, columns: slice, _: Context
-) -> Floats:
+def _block(correlator: _Correlator, X: Floats, y: Floats, columns: slice, _: Context) -> Floats:
     return correlator.against(X[:, columns], y)
 
 
@@ -142,7 +140,11 @@ def cor_huber(
         if table.is_vector:
             raise ValueError("x is a single vector; give y too, or a table as x.")
         M = correlator.matrix(table.values, ctx)
-        return M if table.columns is None else pd.DataFrame(M, table.columns, table.columns, copy=False)
+        return (
+            M
+            if table.columns is None
+            else pd.DataFrame(M, table.columns, table.columns, copy=False)
+        )
     other = Labelled.read(y, "y")
     if table.rows is not None and other.rows is not None:
         require_same_rows(table.rows, other.rows, "x and y")

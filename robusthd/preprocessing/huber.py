@@ -90,7 +90,7 @@ def lambda_zero(
     y: Floats,
     normalize: bool,
     intercept: bool,
-    winsorizer: Winsorizer = Winsorizer(),  # noqa: B008
+    winsorizer: Winsorizer = Winsorizer(),
 ) -> float:
     """`lambda0` for finite arrays; 0 if nothing varies."""
     center, scale, _ = robust_center_scale(X)

@@ -46,7 +46,9 @@ class Labelled:
         is_vector = values.shape[1] == 1 and np.ndim(x) == 1
         if isinstance(x, pd.DataFrame):
             rows, columns = x.index, x.columns
-        return cls(values, rows, columns, is_vector, getattr(x, "name", None) if is_vector else None)
+        return cls(
+            values, rows, columns, is_vector, getattr(x, "name", None) if is_vector else None
+        )
 
     def like(self, values: Floats) -> Any:
         if self.is_vector:

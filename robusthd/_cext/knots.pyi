@@ -1,0 +1,6 @@
+from robusthd._typing import Floats, Indices
+
+class Knots:
+    level: float
+    def __init__(self, X: Floats, y: Floats, n: int, capacity: int, lasso: bool) -> None: ...
+    def advance(self) -> tuple[Indices, Floats]: ...

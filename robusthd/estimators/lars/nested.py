@@ -1,0 +1,87 @@
+"""Regressions on the leading columns of one matrix: their common units, and their results."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from robusthd._cext.runtime import padded
+from robusthd._data import Data
+from robusthd._path import Path, Points
+from robusthd._typing import Array, Flags, Floats, Indices
+from robusthd.estimators.conditioning import Conditioned
+from robusthd.estimators.lars.span import is_well_conditioned, row_factors
+from robusthd.preprocessing import robust_center_scale
+
+
+@dataclass(frozen=True, eq=False)
+class Submodels:
+    """m fits to n rows."""
+
+    coefficients: Floats  # (m, columns + intercept): the intercept first, zeros beyond each model.
+    scale: Floats
+    weights: Array  # (m, n).
+    converged: Flags
+    s_residuals: Floats | None = None  # Of the last model's S-estimate, in its scales.
+
+    def as_path(
+        self, data: Data, columns: Indices, points: Points, which: Indices, **extras: Any
+    ) -> Path:
+        """The fits ``which``, where the slopes belong to these columns of ``data``."""
+        coefficients, weights = self.coefficients[which], self.weights[which]
+        slopes = coefficients[:, data.intercept :][:, np.argsort(columns)]
+        return Path(
+            points,
+            coefficients[:, : data.intercept].sum(axis=1),
+            data.select(columns).widen(slopes),
+            self.scale[which],
+            np.full(len(which), np.nan),
+            weights=weights,
+            fit_weights=weights,
+            converged=self.converged[which],
+            extras=extras,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A regression in robust units, with the intercept as its first column, padded for kernels.
+
+    Nearly collinear columns are replaced by combinations that are not. Each combines only those
+    before it, so the leading columns still span the same models.
+    """
+
+    Z: Floats
+    y: Floats
+    n: int
+    zero: float  # The rounding error of a residual.
+    to_units: Floats  # Maps coefficients of Z to those of the data, up to `origin`.
+    origin: float
+    unit: float
+
+    @classmethod
+    def of(cls, X: Floats, y: Floats, intercept: bool) -> Self:
+        """The columns of X must be independent."""
+        n, width = len(y), X.shape[1] + intercept
+        x, z = Conditioned.of(X, intercept), Conditioned.of(y[:, None], intercept)
+        origin, unit = float(z.center[0]), float(z.scale[0])
+        Z = padded(n, width)
+        Z[:n, :intercept], Z[:, intercept:] = 1, x.Z
+        to_units = np.diag(np.concatenate([[unit] * intercept, unit / x.scale]))
+        to_units[:intercept, intercept:] = -x.center / x.scale * unit
+        tamed = Z[:n] * row_factors(Z[:n])
+        if not is_well_conditioned(tamed):
+            mixing = np.triu(np.linalg.inv(np.linalg.qr(tamed, mode="r"))) * np.sqrt(n)
+            Z[:n], to_units = Z[:n] @ mixing, to_units @ mixing
+        zero = 1e-12 + 1e-15 * abs(robust_center_scale(y)[0]) / unit
+        return cls(Z, z.Z[:, 0], n, float(zero), to_units, origin, unit)
+
+    def coefficients(self, betas: Floats, intercept: bool) -> Floats:
+        """In the units of the data, from rows of coefficients of Z."""
+        coefficients = betas @ self.to_units.T
+        coefficients[:, :intercept] += self.origin
+        return coefficients
+
+    def residuals(self, betas: Floats) -> Floats:
+        """(len(betas), n), in robust units."""
+        return self.y[: self.n] - betas @ self.Z[: self.n].T

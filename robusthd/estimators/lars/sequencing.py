@@ -1,0 +1,158 @@
+"""The order in which least angle regression takes up predictors, or groups of them.
+
+A candidate that adds no rank to the model is passed over, and the walk does not move for it.
+"""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from robusthd._cext.runtime import poll
+from robusthd._parallel import Context
+from robusthd._typing import Flags, Floats, Indices
+from robusthd.estimators.lars.span import ALIASED, Span
+from robusthd.preprocessing.huber import Winsorizer, repaired
+from robusthd.preprocessing.scaling import Scaler, scaled
+
+_TASK = 500_000  # Values of X that one thread correlates at a time.
+
+
+@dataclass
+class Entries:
+    """The groups that have entered, and their columns that added rank (in ``span.columns``)."""
+
+    span: Span
+    group_of: Indices  # For each column; the groups are numbered from 0 without gaps.
+    groups: list[int] = field(default_factory=list)
+    widths: list[int] = field(default_factory=lambda: [0])  # Columns in the model, by step.
+    lengths: list[float] = field(default_factory=list)  # The move that led to each entry.
+
+    def open_groups(self) -> Flags:
+        return np.bincount(self.group_of, ~self.span.spanned) > 0
+
+    def admit(self, times: Floats, fallback: Floats) -> int | None:
+        """Enter the group with the least time that adds rank; None if there is no such group.
+
+        Among groups that never catch up, the largest ``fallback`` decides.
+        """
+        poll()
+        while len(candidates := np.flatnonzero(self.open_groups())):
+            group = candidates[np.argmin(times[candidates])]
+            if times[group] == np.inf:
+                group = candidates[np.argmax(fallback[candidates])]
+            if sum(self.span.add(j) for j in np.flatnonzero(self.group_of == group).tolist()):
+                self.groups.append(int(group))
+                self.widths.append(len(self.span.columns))
+                self.lengths.append(float(times[group]) if times[group] < np.inf else 0.0)
+                return int(group)
+        return None
+
+
+def _correlations(Z: Floats, v: Floats, winsorizer: Winsorizer, ctx: Context) -> Floats:
+    def block(X: Floats, _: Context) -> Floats:
+        zeros = np.zeros(X.shape[1])
+        return winsorizer.against(v, 0, 1).correlations(X, zeros, zeros + 1)
+
+    if Z.size <= _TASK or ctx.n_jobs == 1:
+        return block(Z, ctx)
+    blocks = np.array_split(Z, min(ctx.n_jobs, Z.size // _TASK + 1), axis=1)
+    return np.concatenate(ctx.map(block, blocks, "correlations"))
+
+
+def plug_in_walk(
+    Z: Floats,
+    z: Floats,
+    entries: Entries,
+    length: int,
+    winsorizer: Winsorizer,
+    scaler: Scaler,
+    ctx: Context,
+) -> None:
+    """LARS on winsorized correlations (Khan, Van Aelst and Zamar, 2007), for standardised data."""
+    correlate = functools.partial(_correlations, Z, winsorizer=winsorizer, ctx=ctx)
+    c = correlate(z)
+    b, times = np.zeros(len(c)), np.full(len(c), np.inf)
+    signed = np.empty((length, len(c)))  # Correlations with the active columns, times their signs.
+    signs, level, a = np.empty(length), np.abs(c).max(initial=0), 0.0
+    for k in range(length):
+        j = entries.admit(times, np.abs(c))
+        if j is None or k + 1 == length:
+            return
+        level -= entries.lengths[k] * a
+        c -= entries.lengths[k] * b
+        signs[k] = 1 if c[j] * (level or 1) > 0 else -1
+        signed[k] = signs[k] * correlate(Z[:, j])
+        active, s = entries.groups, signs[: k + 1]
+        G = signed[: k + 1, active] * s
+        np.fill_diagonal(G, 1)
+        values, vectors = repaired(G, Z[:, active] * s, scaler)
+        g = vectors @ (vectors.sum(axis=0) / np.maximum(values, 1e-12))
+        a = g.sum() ** -0.5
+        b = (a * g) @ signed[: k + 1]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            up, down = (level - c) / (a - b), (level + c) / (a + b)
+        times = np.minimum(np.where(up > 0, up, np.inf), np.where(down > 0, down, np.inf))
+
+
+def _by_size(group_of: Indices) -> Iterator[Indices]:
+    """For each size, the columns of the groups of that size, as a matrix with a row per group."""
+    order, sizes = np.argsort(group_of, kind="stable"), np.bincount(group_of)
+    for size in np.unique(sizes):
+        yield order[sizes[group_of[order]] == size].reshape(-1, size)
+
+
+def _orthonormalize(Z: Floats, group_of: Indices) -> None:
+    """Replace each group's centred unit columns by a basis of their span, and zeros."""
+    for columns in _by_size(group_of):
+        if (size := columns.shape[1]) == 1:
+            continue
+        for block in np.array_split(columns, columns.size * len(Z) // 1_000_000 + 1):
+            poll()
+            _, values, rows = np.linalg.svd(Z.T[block], full_matrices=False)
+            rank = min(size, len(Z))
+            Z.T[block[:, rank:]] = 0
+            Z.T[block[:, :rank]] = rows * (values > ALIASED)[..., None]
+
+
+def _unit_columns(X: Floats) -> Floats:
+    """Centred and of length 1; zeros for a constant."""
+    center, scale, _ = Scaler("mean", "sd")(X)
+    return scaled(X, center, scale * np.sqrt(len(X) - 1))
+
+
+def group_walk(X: Floats, y: Floats, entries: Entries, length: int) -> None:
+    """Groupwise LARS (Alfons, Croux and Gelper, 2016); for single columns, it is plain LARS."""
+    Q, e, group_of = _unit_columns(X), _unit_columns(y[:, None])[:, 0], entries.group_of
+    _orthonormalize(Q, group_of)
+    ranks = np.maximum(np.bincount(group_of, Q.any(axis=0)), 1)
+
+    def means(values: Floats) -> Floats:
+        return np.bincount(group_of, values) / ranks
+
+    c = e @ Q  # The residuals in each group's basis.
+    b, times = np.zeros(len(c)), np.full(len(ranks), np.inf)
+    level, a = np.sqrt(means(c * c).max(initial=0)), 0.0
+    # With the active directions D = UT for orthonormal U, the equiangular direction is U w for
+    # T'w = sqrt(ranks). Each entry adds one row to U and one element to w.
+    U, w = np.zeros((length, len(e))), np.zeros(length)
+    for k in range(length):
+        group = entries.admit(times, means(c * c))
+        if group is None or k + 1 == length:
+            return
+        level -= entries.lengths[k] * a
+        c -= entries.lengths[k] * b
+        members = np.flatnonzero(group_of == group)
+        direction = Q[:, members] @ c[members] / (np.linalg.norm(c[members]) or 1)
+        along = U[:k] @ direction
+        rest = direction - along @ U[:k]
+        rest -= (U[:k] @ rest) @ U[:k]
+        if (norm := np.linalg.norm(rest)) > 1e-10:
+            U[k], w[k] = rest / norm, (np.sqrt(ranks[group]) - along @ w[:k]) / norm
+        a = 1 / (np.linalg.norm(w) or 1)
+        b = (a * w[: k + 1]) @ U[: k + 1] @ Q
+        # The least root of |c - t b|^2 / rank = (level - t a)^2, in the form that cannot cancel.
+        gap, half = np.maximum(level**2 - means(c * c), 0), level * a - means(c * b)
+        divisor = half + np.sqrt(np.maximum(half**2 - (a * a - means(b * b)) * gap, 0))
+        times = np.divide(gap, divisor, out=np.full(len(gap), np.inf), where=divisor > 0)

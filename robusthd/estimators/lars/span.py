@@ -1,0 +1,79 @@
+"""Which columns add rank, judged so that a few huge rows cannot hide the others."""
+
+import numpy as np
+
+from robusthd._typing import Floats, Indices
+
+ALIASED = 1e-7  # A column this near to the span of others, relative to its length, adds no rank.
+_ROUNDING = 1e-14  # A conditioned column with no larger value is constant.
+
+
+def row_factors(Z: Floats) -> Floats:
+    """Multiplying by these keeps the rank, and brings far rows in to the size of the others."""
+    return 10 / np.abs(Z).max(axis=1, initial=10, keepdims=True)
+
+
+def is_well_conditioned(Z: Floats) -> bool:
+    """Whether each column has a thousandth of its length outside the span of those before."""
+    gram = Z.T @ Z
+    try:
+        pivots = np.linalg.cholesky(gram).diagonal() ** 2
+    except np.linalg.LinAlgError:
+        return False
+    return bool((pivots > 1e-6 * gram.diagonal() + len(Z) * _ROUNDING**2).all())
+
+
+def with_ones(Z: Floats, intercept: bool) -> Floats:
+    return np.column_stack([np.ones(len(Z)), Z]) if intercept else Z
+
+
+class Span:
+    """The span of the intercept and of the columns added so far, for `Conditioned` data."""
+
+    def __init__(self, Z: Floats, intercept: bool, capacity: int) -> None:
+        n = len(Z)
+        self.Z, self.intercept = Z, intercept
+        self.columns: list[int] = []
+        self.spanned = np.maximum(Z.max(axis=0), -Z.min(axis=0)) <= _ROUNDING
+        self._basis = np.empty((min(n, capacity + intercept), n))
+        self._basis[:intercept] = n**-0.5
+
+    def add(self, j: int) -> bool:
+        """Add column j if it raises the rank. Either way it is ``spanned`` afterwards."""
+        rank = len(self.columns) + self.intercept
+        if rank == len(self._basis):
+            self.spanned[:] = True
+        if self.spanned[j]:
+            return False
+        basis, x = self._basis[:rank], self.Z[:, j]
+        rest = x - (basis @ x) @ basis
+        rest -= (basis @ rest) @ basis
+        squares = rest @ rest
+        if squares <= ALIASED**2 * (x @ x):
+            self._mark_spanned()
+            if self.spanned[j]:
+                return False
+        self._basis[rank] = rest / np.sqrt(squares) if squares else 0
+        self.columns.append(j)
+        self.spanned[j] = True
+        return True
+
+    def _mark_spanned(self) -> None:
+        """Test every other column at once; where one is spanned, thousands may be."""
+        inside = with_ones(self.Z[:, self.columns], self.intercept)
+        factors = row_factors(inside)
+        basis = np.linalg.qr(inside * factors)[0]
+        others = np.flatnonzero(~self.spanned)
+        for block in np.array_split(others, len(others) * len(inside) // 1_000_000 + 1):
+            Z = self.Z[:, block] * factors
+            rest = Z - basis @ (basis.T @ Z)
+            self.spanned[block] = (rest**2).sum(axis=0) <= ALIASED**2 * (Z**2).sum(axis=0)
+
+
+def independent_columns(Z: Floats, intercept: bool) -> Indices:
+    """The columns that add rank to the intercept and to those before them."""
+    n, p = Z.shape
+    if p < n and is_well_conditioned(with_ones(Z, intercept)):
+        return np.arange(p)
+    span = Span(Z, intercept, p)
+    return np.array([j for j in range(p) if span.add(j)], dtype=np.intp)

@@ -1,0 +1,204 @@
+"""The estimator behind rlars, grplars and rgrplars: a sequence, and a regression at each step."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from robusthd import _validate
+from robusthd._data import Data
+from robusthd._estimator import Estimator
+from robusthd._memory import require_memory
+from robusthd._parallel import Context
+from robusthd._path import Fit, Path, Points, Selection
+from robusthd._typing import Floats, Indices
+from robusthd.estimators.conditioning import Conditioned
+from robusthd.estimators.lars.cleaning import regression_weights, winsorizing_weights
+from robusthd.estimators.lars.sequencing import Entries, group_walk, plug_in_walk
+from robusthd.estimators.lars.span import Span
+from robusthd.estimators.lars.submodels import RegFun, fit_submodels, title_of
+from robusthd.preprocessing.huber import Winsorizer
+from robusthd.preprocessing.scaling import Scaler, scaled
+from robusthd.selection.rules import Tuning, gaussian_deviance
+
+_FAR = 1e75  # In scales; products of such values do not overflow.
+
+
+@dataclass(frozen=True)
+class Steps:
+    """How long a sequence is, and which of its steps are fitted."""
+
+    s_max: int | None = None
+    first: int = 0
+    last: int | None = None
+    halved: bool = False  # Stop at models with more slopes than half of the rows.
+
+    @classmethod
+    def from_arguments(cls, s_max: Any, s: Any) -> "Steps":
+        s_max = None if s_max is None else _validate.integer(s_max, "s_max", 1)
+        if s is None:
+            return cls(s_max)
+        ends = list(s) if np.ndim(s) else [s, s]
+        if isinstance(s, range) and s.step == 1 and ends:
+            ends = [ends[0], ends[-1]]
+        if len(ends) not in (1, 2):
+            raise ValueError(f"s must be one step, or (first, last); got {s!r}.")
+        first = _validate.integer(ends[0], "s", 0)
+        if ends[-1] is None:
+            return cls(s_max, first, halved=True)
+        return cls(s_max, first, _validate.integer(ends[-1], "The last step in s", first))
+
+    def length(self, n: int, sizes: Indices) -> int:
+        """For groups of these sizes."""
+        if not len(sizes):
+            return 0
+        return min(self.s_max or max(int(n / (2 * sizes.mean())), 1), len(sizes), n - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class GroupLars(Estimator):
+    """Its paths carry the ``sequence`` of groups as an extra."""
+
+    title: ClassVar[str] = "Groupwise LARS"
+    robust: ClassVar[bool] = False
+
+    steps: Steps
+    reg_fun: RegFun = "ls"
+    names: Any = ()  # The labels of the whole design's columns, for `describe`.
+
+    def groups(self, data: Data) -> Indices:
+        return data.groups
+
+    def walk(self, data: Data, entries: Entries, length: int, ctx: Context) -> dict[str, Any]:
+        """Fill ``entries``; returns further extras."""
+        group_walk(data.X, data.y, entries, length)
+        return {}
+
+    def grid(self, data: Data) -> Points:
+        sizes = np.unique(self.groups(data), return_counts=True)[1]
+        length, first, last = self.steps.length(data.n, sizes), self.steps.first, self.steps.last
+        if self.steps.halved:
+            last = data.n // 2
+        last = length if last is None else min(last, length)
+        return {"step": np.arange(min(first, last), last + 1)}
+
+    def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
+        """A step that these rows cannot reach repeats the last one that they can."""
+        labels, group_of, sizes = np.unique(
+            self.groups(data), return_inverse=True, return_counts=True
+        )
+        steps = grid["step"].astype(np.intp)
+        length = min(max(self.steps.length(data.n, sizes), steps.max()), len(sizes), data.n)
+        require_memory(4 * data.n * length, f"A sequence of {length:,} steps", "Lower s_max.")
+        capacity = int(np.sort(sizes)[::-1][:length].sum())
+        span = Span(Conditioned.of(data.X, data.intercept).Z[: data.n], data.intercept, capacity)
+        entries = Entries(span, group_of)
+        extras = self.walk(data, entries, length, ctx) if length else {}
+        columns, widths = np.array(span.columns, dtype=np.intp), np.array(entries.widths)
+        del span, entries.span
+        reach = np.count_nonzero(widths <= (data.n // 2 if self.steps.halved else data.n)) - 1
+        reached, which = np.unique(np.minimum(steps, reach), return_inverse=True)
+        columns, sizes = columns[: widths[reached[-1]]], widths[reached] + data.intercept
+        fits = fit_submodels(self.reg_fun, data.X[:, columns], data.y, data.intercept, sizes, ctx)
+        sequence = labels[entries.groups]
+        return fits.as_path(
+            data, columns, {"step": reached[which]}, which, sequence=sequence, **extras
+        )
+
+    def tune(self, data: Data, tuning: Tuning, ctx: Context) -> Fit:
+        fit = super().tune(data, tuning, ctx)
+        return _shortened(fit, len(np.unique(fit.path.points["step"])))
+
+    def screened(self, data: Data, keep: int | None) -> Data:
+        """Groups stay whole, and rank by their best column."""
+        if keep is None or keep >= data.p:
+            return data
+        groups = self.groups(data)
+        ranked = groups[np.argsort(-self.relevance(data), kind="stable")]
+        firsts = np.sort(np.unique(ranked, return_index=True)[1])
+        return data.select(np.flatnonzero(np.isin(groups, ranked[firsts[:keep]])))
+
+    def deviance(self, data: Data, path: Path) -> Floats:
+        if self.reg_fun != "ls":
+            return super().deviance(data, path)
+        free = np.maximum(data.n - path.df(data.intercept), 0)
+        return gaussian_deviance(path.scale * np.sqrt(free / data.n), data.y)
+
+    def describe(self, fit: Fit) -> dict[str, object]:
+        lines: dict[str, object] = {"Submodels": title_of(self.reg_fun)}
+        if len(fell_back := fit.path.extras.get("fell_back", ())):
+            shown = ", ".join(str(self.names[j]) for j in fell_back[:5])
+            more = f" and {len(fell_back) - 5:,} more" * (len(fell_back) > 5)
+            lines["Scaled by mean and sd"] = shown + more
+        if fit.selection.index is not None and fit.path.scale[fit.index] == 0:
+            weights = fit.path.weights[fit.index]
+            lines["Exact fit"] = f"{np.count_nonzero(weights):,} of {len(weights):,} rows"
+        return lines
+
+
+@dataclass(frozen=True, eq=False)
+class RobustGroupLars(GroupLars):
+    title: ClassVar[str] = "Robust groupwise LARS"
+    robust: ClassVar[bool] = True
+
+    winsorizer: Winsorizer = Winsorizer()  # noqa: RUF009
+    scaler: Scaler = Scaler()  # noqa: RUF009
+    winsorize: bool = False
+    combine: str = "min"
+
+    def walk(self, data: Data, entries: Entries, length: int, ctx: Context) -> dict[str, Any]:
+        center, scale, fell_back = self.scaler(data.X)
+        y = data.y[:, None]
+        with np.errstate(over="ignore"):
+            Z, z = scaled(data.X, center, scale), scaled(y, *self.scaler(y)[:2])[:, 0]
+        Z, z = np.clip(Z, -_FAR, _FAR, out=Z), np.clip(z, -_FAR, _FAR)
+        extras = self.robust_walk(Z, z, entries, length, ctx)
+        return extras | {"fell_back": data.columns[fell_back]}
+
+    def robust_walk(
+        self, Z: Floats, z: Floats, entries: Entries, length: int, ctx: Context
+    ) -> dict[str, Any]:
+        options = self.winsorizer, self.scaler
+        if self.winsorize:
+            weights = winsorizing_weights(Z, z, *options)
+        else:
+            groups = entries.group_of
+            weights = regression_weights(Z, z, groups, self.combine, self.reg_fun, *options, ctx)
+        Z *= weights[:, None]
+        group_walk(Z, z * weights, entries, length)
+        return {"cleaning_weights": weights}
+
+
+@dataclass(frozen=True, eq=False)
+class RobustLars(RobustGroupLars):
+    title: ClassVar[str] = "Robust LARS"
+
+    def groups(self, data: Data) -> Indices:
+        return data.columns
+
+    def robust_walk(
+        self, Z: Floats, z: Floats, entries: Entries, length: int, ctx: Context
+    ) -> dict[str, Any]:
+        if self.winsorize:
+            return super().robust_walk(Z, z, entries, length, ctx)
+        plug_in_walk(Z, z, entries, length, self.winsorizer, self.scaler, ctx)
+        return {}
+
+
+def _shortened(fit: Fit, m: int) -> Fit:
+    """The first m points. Those after them repeat the last, because the sequence ended early."""
+    path, selection = fit.path, fit.selection
+    if m == len(path):
+        return fit
+
+    def cut(record: Any, *names: str) -> Any:
+        present = [name for name in names if getattr(record, name) is not None]
+        return replace(record, **{name: getattr(record, name)[:m] for name in present})
+
+    path = cut(
+        path, "intercepts", "slopes", "scale", "objective", "weights", "fit_weights", "converged"
+    )
+    index = None if selection.index is None else min(selection.index, m - 1)
+    selection = replace(cut(selection, "values", "se", "excluded"), index=index)
+    path = replace(path, points={"step": path.points["step"][:m]})
+    return replace(fit, path=path, selection=selection if m > 1 else Selection(0))
