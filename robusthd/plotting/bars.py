@@ -31,7 +31,7 @@ def _named_rows(
     ax.set_ylim(max(count, 1) - 0.4, -0.6)
     ax.set_ylabel(what if count == total else f"{what} (top {count} of {total:,})")
     if not count:
-        ax.text(0.5, 0.5, "No variable is selected", ha="center", transform=ax.transAxes)
+        ax.text(0.02, 0.5, "No variable is selected", transform=ax.transAxes)
     return ax
 
 
@@ -43,7 +43,11 @@ def plot_coef(
     slopes = fit.path.slopes_at(fit.index).toarray()
     active = by_effect(design.X, slopes)
     shown = active[: _validate.integer(max_labels, "max_labels", 1)]
-    units = spreads(design.X, shown) if _validate.flag(standardize, "standardize") else 1.0
+    if _validate.flag(standardize, "standardize"):
+        units = spreads(design.X, shown)
+    else:
+        shown = shown[largest_first(np.abs(slopes[:, shown]).max(axis=0))]
+        units = np.ones(len(shown))
     values = slopes[:, shown] * units
     pitch = 0.22 if len(values) == 1 else min(0.1 * len(values), 0.4)
     ax = _named_rows(ax, design.columns[shown], len(active), "Predictor", pitch)
@@ -100,8 +104,8 @@ def plot_comparison(table: pd.DataFrame, loss: str, ax: Any = None) -> Figure:
     errors, se = (table[column].to_numpy(dtype=float) for column in ("error", "se"))
     errors, se = (np.where(np.isfinite(each), each, np.nan) for each in (errors, se))
     ax = _named_rows(ax, table.index, len(table), "Fit", pitch=0.4)
-    if 0 < 30 * np.fmin.reduce(errors) < np.fmax.reduce(errors):
-        ax.set_xscale("log")
+    if canvas.spans_decades(errors):
+        canvas.log_scale(ax, "x", errors)
     ax.errorbar(errors, np.arange(len(table)), xerr=se, fmt="o", color=canvas.BLUE, capsize=3)
     ax.set_xlabel(f"Prediction error ({name(loss)}) ± SE", **canvas.AS_TEXT)
     if np.isfinite(errors).any():

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, LogLocator, NullFormatter
 
 from robusthd._typing import Floats
 
@@ -107,23 +108,45 @@ def key(ax: Axes, handles: Sequence[Artist]) -> None:
 
 def upright(ax: Axes, x: float, **style: Any) -> Artist:
     """A dashed vertical line that stops short of the legend."""
-    return ax.axvline(x, gid="upright", **(GUIDE | {"linestyle": "--"} | style))
+    style = GUIDE | {"linestyle": "--"} | style
+    return ax.axvline(x, gid="upright", **style)
+
+
+def spans_decades(values: Floats) -> bool:
+    return bool(0 < 30 * np.fmin.reduce(values) < np.fmax.reduce(values))
+
+
+def log_scale(ax: Axes, axis: str, values: Floats) -> None:
+    """A logarithmic axis with plain numbers, enough to read it by and too few to collide."""
+    getattr(ax, f"set_{axis}scale")("log")
+    decades = np.log10(np.nanmax(values)) - np.log10(np.nanmin(values))
+    subs = (1, 2, 5) if decades < 2 else (1, 3) if decades < 2.7 else (1,)
+    ticks = getattr(ax, f"{axis}axis")
+    ticks.set_major_locator(LogLocator(subs=subs, numticks=7))
+    ticks.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
 
 
 def tame(ax: Axes, axis: str, values: Floats, usual: float | None = None) -> Floats:
     """Make an axis logarithmic beyond ``usual`` if a few values would squash all others.
 
-    Returns the values to draw: infinite ones stand beyond the others.
+    Call it once the axis has its label. Returns the values to draw: infinite ones stand beyond the others.
     """
-    finite = values[np.isfinite(values)]
+    finite, ticks = values[np.isfinite(values)], getattr(ax, f"{axis}axis")
     if usual is None:
         low, high = np.quantile(finite, [0.25, 0.75]) if len(finite) else (0, 0)
         usual = max(abs(low), abs(high)) + 2 * (high - low)
     largest = min(np.abs(finite).max(initial=usual), 1e150)
     if usual > 0 and largest > 12 * usual:
-        decades = math.log10(largest / usual)
-        linear = 10 ** math.ceil(math.log10(usual))
-        getattr(ax, f"set_{axis}scale")("symlog", linthresh=linear, linscale=max(1, decades / 2))
-        getattr(ax, f"{axis}axis").get_major_locator().set_params(numticks=7)
+        decade = 10.0 ** math.floor(math.log10(usual))
+        linear = next(k * decade for k in (1, 2, 5, 10) if k * decade >= usual)
+        first, last = math.ceil(math.log10(1.5 * linear)), math.floor(math.log10(largest))
+        stride, width = (last - first) // 3 + 1, max(0.7, (last - first) / 2.5)
+        getattr(ax, f"set_{axis}scale")("symlog", linthresh=linear, linscale=width)
+        steps = np.r_[linear, 10.0 ** np.arange(last, first + stride // 2 - 1, -stride)]
+        ticks.set(major_locator=FixedLocator([*-steps, 0, *steps]), major_formatter="{x:.4g}")
+        ticks.set_minor_locator(FixedLocator([]))
+        ticks.label.set_text(f"{ticks.label.get_text()}\n(log scale beyond {linear:g})")
     edge = 1.5 * largest or 1.0
+    if (np.abs(values) > edge).any():
+        ticks.label.set_text(f"{ticks.label.get_text()}\n(infinity drawn at {edge:.2g})")
     return np.clip(values, -edge, edge)

@@ -62,7 +62,7 @@ def plot_crit(result: "Results", kind: str | None = None, *, ax: Any = None) -> 
 
 
 def _spans_decades(values: Floats, fit: Fit) -> bool:
-    return fit.selection.name != "BIC" and 0 < 30 * np.nanmin(values) < np.nanmax(values)
+    return fit.selection.name != "BIC" and canvas.spans_decades(values)
 
 
 def _ring(ax: Axes, fit: Fit, x: Floats, y: Floats) -> list[Any]:
@@ -81,7 +81,7 @@ def _curves(ax: Axes, fit: Fit, values: Floats, excluded: Flags, label: str) -> 
     ax.set_ylabel(label + (" ± SE" if np.isfinite(se).any() else ""), **canvas.AS_TEXT)
     eligible = np.where(excluded, np.nan, values)
     if _spans_decades(eligible, fit):
-        ax.set_yscale("log")
+        canvas.log_scale(ax, "y", eligible)
     handles: list[Any] = []
     for i, alpha in enumerate(np.unique(alphas)):
         on, style = alphas == alpha, canvas.series_style(i)

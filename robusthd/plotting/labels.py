@@ -12,6 +12,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
 from matplotlib.transforms import IdentityTransform
 
 from robusthd._typing import Floats
@@ -30,6 +31,7 @@ class _Names(Artist, ABC):
     def __init__(self, ax: Axes, labels: Sequence[Hashable], anchors: Floats) -> None:
         super().__init__()
         self.ax, self.anchors = ax, anchors
+        self.colors = to_rgba_array([GREY] * len(labels))
         self.texts = [
             ax.annotate(
                 name(label, NAME_WIDTH),
@@ -77,7 +79,7 @@ class _Names(Artist, ABC):
         far = np.hypot(*(ends - anchors).T) > 6 * point
         LineCollection(
             list(np.stack([anchors, ends], axis=1)[far]),
-            colors=GREY,
+            colors=self.colors[far],
             linewidths=0.5,
             transform=IdentityTransform(),
         ).draw(renderer)
@@ -86,9 +88,22 @@ class _Names(Artist, ABC):
 class PointNames(_Names):
     """Each name takes the nearest free place that covers the fewest of ``points``."""
 
-    def __init__(self, ax: Axes, labels: Sequence[Hashable], anchors: Floats, points: Floats):
+    def __init__(self, ax: Axes, labels: Sequence[Hashable], anchors: Floats, points: Floats) -> None:
         super().__init__(ax, labels, anchors)
-        self.points = np.vstack([anchors, points[:: len(points) // MANY + 1]])
+        # Of many points, one for each cell of a fine grid shows as well where the room is.
+        self.points = points[np.isfinite(points).all(axis=1)]
+        if len(self.points) > MANY:
+            scaled = ax.transScale.transform(self.points)
+            spans = np.ptp(scaled, axis=0)
+            cells = np.round(60 * (scaled - scaled.min(axis=0)) / np.where(spans, spans, 1))
+            self.points = self.points[np.unique(cells @ [61, 1], return_index=True)[1]]
+
+    def _guides(self) -> Floats:
+        """Points along the dashed lines."""
+        along = np.linspace(0, 1, 80)[:, None]
+        dashed = (line for line in self.ax.lines if line.get_linestyle() == "--")
+        ends = (line.get_transform().transform(line.get_xydata()) for line in dashed)
+        return np.vstack([np.empty((0, 2)), *(a + along * (b - a) for a, *_, b in ends)])
 
     def centers(self, anchors: Floats, halves: Floats, point: float, renderer: Any) -> Floats:
         turns = np.array([0, 8, 4, 12, 2, 6, 10, 14, 1, 3, 5, 7, 9, 11, 13, 15]) * np.pi / 8
@@ -99,11 +114,12 @@ class PointNames(_Names):
         taken = np.empty((0, 4))  # Centres and half sizes.
         if legend := self.ax.get_legend():
             extent = legend.get_window_extent(renderer)
-            taken = np.r_[(extent.min + extent.max) / 2, extent.size / 2][None]
-        leaders = np.empty((0, 2))  # Points along the lines to the names placed so far.
+            taken = np.r_[extent.get_points().mean(axis=0), np.divide(extent.size, 2)][None]
+        leaders = self._guides()  # Points along them, and along the leaders placed so far.
         along = np.linspace(0.15, 1, 8)[:, None]
         centers = np.full_like(anchors, np.nan)
         for i, (anchor, half) in enumerate(zip(anchors, halves, strict=True)):
+            rivals = points[np.abs(points - anchor).max(axis=1) > point]
             places = anchor + rays * gaps[:, None] * point + sides * half
             free = ((places - half >= box.min) & (places + half <= box.max)).all(axis=1)
             free &= _hits(places, taken[:, :2], half + taken[:, 2:]) == 0
@@ -111,8 +127,11 @@ class PointNames(_Names):
                 continue
             lines = anchor + along * (self.leader_ends(anchor, places, half) - anchor)[:, None]
             crossed = _hits(lines.reshape(-1, 2), taken[:, :2], taken[:, 2:]).reshape(len(gaps), -1)
-            covered = _hits(places, np.vstack([points, leaders]), half + 2.5 * point)
-            cost = gaps + 40 * np.sqrt(covered) + 40 * crossed.any(axis=1)
+            covered = _hits(places, points, half + 2.5 * point)
+            struck = _hits(places, leaders, half) > 0
+            # A name without a leader must be near no point but its own.
+            unclear = (gaps == gaps[0]) & (_hits(places, rivals, half + 6 * point) > 0)
+            cost = gaps + 50 * np.sqrt(covered) + 40 * crossed.any(axis=1) + 25 * (struck | unclear)
             best = np.argmin(np.where(free, cost, np.inf))
             centers[i] = places[best]
             taken = np.vstack([taken, np.r_[places[best], half]])
@@ -129,10 +148,15 @@ def _hits(places: Floats, others: Floats, reach: Floats) -> Any:
 class LineNames(_Names):
     """A column of names to the right of the lines' ends, in room made for it."""
 
-    def make_room(self) -> None:
-        if self.texts:
-            width = self.sizes()[:, 0].max() + (_LEADER + 2) * self.ax.figure.dpi / 72
-            stretch(self.ax, "x", width / self.ax.bbox.width)
+    def __init__(
+        self, ax: Axes, labels: Sequence[Hashable], anchors: Floats, colors: Sequence[str]
+    ) -> None:
+        super().__init__(ax, labels, anchors)
+        self.colors = to_rgba_array(list(colors))
+        for text, color in zip(self.texts, self.colors, strict=True):
+            text.set_color(tuple(0.72 * color[:3]))  # Letters need more contrast than lines.
+        width = self.sizes()[:, 0].max() + (_LEADER + 2) * ax.figure.dpi / 72
+        stretch(ax, "x", width / ax.bbox.width)
 
     def leader_ends(self, anchors: Floats, centers: Floats, halves: Floats) -> Floats:
         return centers - halves * [1, 0]

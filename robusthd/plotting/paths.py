@@ -38,7 +38,7 @@ def scale_axis(ax: Axes, x: str, values: Floats) -> None:
         positive = values[values > 0]
         if len(positive) and positive.max() > 8 * positive.min():
             if len(positive) == len(values):
-                ax.set_xscale("log")
+                canvas.log_scale(ax, "x", values)
             else:
                 linear = 10 ** np.ceil(np.log10(positive.min()))
                 ax.set_xscale("symlog", linthresh=linear, linscale=0.5)
@@ -72,6 +72,7 @@ def _curve(fit: Fit, alpha: float | None) -> Indices:
 
 
 def _abscissa(path: Path, x: str | None, curve: Indices, slopes: Floats) -> tuple[str, Floats]:
+    offered: dict[str, Floats]
     offered = {key: path.points[key][curve] for key in ("step", "lambda") if key in path.points}
     offered["norm"] = np.abs(slopes).sum(axis=(1, 2))
     if "step_length" in path.extras:
@@ -129,6 +130,8 @@ def plot_path(
             label = f"α = {number(path.points['alpha'][curve[0]])}"
             handles[:0] = panel.plot([], [], " ", label=label)
         _named(panel, positions, lines[named], labels)
+        if not lines.any():
+            panel.text(0.02, 0.55, "All slopes are zero", transform=panel.transAxes)
         canvas.key(panel, handles)
     return canvas.figure_of(axes[0])
 
@@ -164,12 +167,15 @@ def _named(ax: Axes, positions: Floats, lines: Floats, labels: list[Any]) -> Non
             label=name(label),
         )
     ax.autoscale_view()
+    if not np.ptp(positions):
+        ax.set_xticks(positions[:1], [number(positions[0])])
+        ax.set_xlim(positions[0] + np.array([-1, 1]) * (abs(positions[0]) or 1))
     last = np.argmin(positions) if ax.xaxis_inverted() else np.argmax(positions)
     if not labels:
         return
     # The axis ends with the lines, and the names stand clear of it.
     left = ax.get_xlim()[0]
-    right = positions[last] if len(positions) > 1 else ax.get_xlim()[1]
+    right = positions[last] if np.ptp(positions) else ax.get_xlim()[1]
     low, high = sorted((left, right))
     ax.set_xlim(left, right)
     ticks = {minor: ax.get_xticks(minor=minor) for minor in (False, True)}
@@ -181,7 +187,4 @@ def _named(ax: Axes, positions: Floats, lines: Floats, labels: list[Any]) -> Non
         if line2d.get_gid() == "zero":
             line2d.set(xdata=[left, right], transform=ax.transData)
     ends = np.column_stack([np.full(len(lines), positions[last]), lines[:, last]])
-    names = LineNames(ax, labels, ends)
-    for i, text in enumerate(names.texts):
-        text.set_color(canvas.COLORS[i % len(canvas.COLORS)])
-    names.make_room()
+    LineNames(ax, labels, ends, [canvas.series_style(i)["color"] for i in range(len(labels))])

@@ -138,10 +138,9 @@ class _Rows:
         if not len(self.result.selected):
             ax.set(xlabel="Robust distance (no predictor is selected)", xlim=(-1, 1), xticks=[0])
             return np.zeros(len(y)), y
-        x = canvas.tame(ax, "x", distances, 2 * cutoff)
         ax.set_xlabel("Robust distance of the selected predictors")
         canvas.upright(ax, cutoff)
-        return x, y
+        return canvas.tame(ax, "x", distances, 2 * cutoff), y
 
     def response(self, ax: Axes) -> Coordinates:
         if self.scores.ndim == 2:

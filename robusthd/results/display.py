@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from robusthd.results.base import Results
     from robusthd.results.summary import Summary
 
-_COMPACT_ROWS = 10
+
+def _limit(value: int | None, name: str) -> int:
+    return sys.maxsize if value is None else _validate.integer(value, name, 1)
 
 
 class Displays:
@@ -22,22 +24,25 @@ class Displays:
     def _shown(self, **point: Any) -> "Results":
         return cast("Results", self).at(**point)
 
+    def _compact(self) -> "Summary":
+        return self.summary(max_rows=20, max_outliers=10)
+
     def __repr__(self) -> str:
         return one_line(self._shown())
 
     def __str__(self) -> str:
-        return self.summary(max_rows=_COMPACT_ROWS).as_text()
+        return self._compact().as_text()
 
     def _repr_html_(self) -> str:
-        return self.summary(max_rows=_COMPACT_ROWS).as_html()
+        return self._compact().as_html()
 
-    def summary(self, *, max_rows: int | None = 30, level: float = 0.95, **point: Any) -> "Summary":
+    def summary(self, *, max_rows: int | None = 100, max_outliers: int | None = 20, level: float = 0.95, **point: Any) -> "Summary":
         """The fit, how it was selected, its non-zero coefficients and its outliers.
 
         Parameters
         ----------
-        max_rows : int or None
-            The most slopes, outliers or points to list; None lists them all.
+        max_rows, max_outliers : int or None
+            The most slopes (or points, with ``crit=None``) and outliers to list; None for all.
         level : float
             Of the confidence intervals, which only `lmrob` has.
         **point
@@ -56,9 +61,9 @@ class Displays:
         >>> "Baseline levels: Fuel = Diesel" in fit.summary().as_text()
         True
         """
-        limit = sys.maxsize if max_rows is None else _validate.integer(max_rows, "max_rows", 1)
+        limits = _limit(max_rows, "max_rows"), _limit(max_outliers, "max_outliers")
         level = _validate.number(level, "level", 0, 1, strict=True)
-        return Report(self._shown(**point), limit, 1 - level).summary()
+        return Report(self._shown(**point), *limits, 1 - level).summary()
 
     def plot_path(
         self,
@@ -113,14 +118,14 @@ class Displays:
     def plot_coef(
         self, *, standardize: bool = False, max_labels: int = 30, ax: Any = None, **point: Any
     ) -> "Figure":
-        """Plot the non-zero slopes, in order of their standardised size.
+        """Plot the non-zero slopes; for `lmrob`, with their confidence intervals.
 
         Parameters
         ----------
         standardize : bool
             Multiply each slope by the MAD of its predictor (if that is zero, by the sd).
         max_labels : int
-            The most predictors to show.
+            The most predictors to show, those with the largest standardised slopes.
         ax : matplotlib Axes, optional
         **point
             Another point of the path, as for `at`.

@@ -42,10 +42,11 @@ def one_line(result: "Results") -> str:
 
 
 class Report:
-    """Gathers the head, the tables and the notes. No table has more than ``max_rows`` rows."""
+    """Gathers the head, the tables and the notes. `Results.summary` explains the limits."""
 
-    def __init__(self, result: "Results", max_rows: int, alpha: float = 0.05) -> None:
-        self.result, self.max_rows, self.alpha = result, max_rows, alpha
+    def __init__(self, result: "Results", max_rows: int, max_outliers: int, alpha: float) -> None:
+        self.result, self.alpha = result, alpha
+        self.max_rows, self.max_outliers = max_rows, max_outliers
         self.design, self.fit = result.model.design, result._fit
         self.estimator = result.model.spec.estimator
         self.left: dict[str, Any] = {}
@@ -167,11 +168,11 @@ class Report:
         worst, cutoff = worst_rows(outliers), outliers.attrs["cutoff"]
         n = len(outliers)
         self.left["Outliers flagged"] = f"{len(worst):,} ({len(worst) / n:.1%})"
-        note = f"Outliers have a residual beyond {cutoff:.3g}, after correcting for overfitting"
+        note = f"Rows are flagged if sresid, corrected for overfitting, is beyond {cutoff:.3g}"
         if self.design.classes is None:
-            note += f"; so do about {math.erfc(cutoff / math.sqrt(2)):.1%} of clean normal rows"
-        limit = self.max_rows
-        rest = f" The {limit} worst are shown; outliers() has all." * (len(worst) > limit)
+            note += f", as about {math.erfc(cutoff / math.sqrt(2)):.1%} of clean rows are by chance"
+        limit = self.max_outliers
+        rest = f" The table has the worst {limit}; outliers() has all." * (len(worst) > limit)
         self.notes.append(f"{note}.{rest}")
         table = outliers[["sresid", "distance", "kind"]].iloc[worst[:limit]]
         if self.estimator.robust:
@@ -190,8 +191,8 @@ class Report:
             self.notes.append(
                 f"Weights are not flags. The estimator gave {count(low.sum(), 'row')} a weight "
                 f"{'of ' * (what == '0')}{what} ({np.sum(low & flagged):,} flagged). Its weights "
-                "and scale rest on residuals of the rows it fitted, which shrink as variables "
-                "are added, so it can reject clean rows."
+                "and scale are its own: with many variables the scale runs small, and clean "
+                "rows lose weight too."
             )
 
     def _sequence(self) -> None:
@@ -216,15 +217,14 @@ class Report:
         )
 
     def _columns(self) -> None:
-        limit = self.max_rows
         if self.design.baselines:
             pairs = [f"{name(k, 28)} = {name(v, 28)}" for k, v in self.design.baselines.items()]
-            self.notes.append(f"Baseline levels: {listing(pairs, limit)}.")
+            self.notes.append(f"Baseline levels: {listing(pairs, self.max_rows)}.")
         if self.estimator.robust and self.design.X.size and not hasattr(self.result, "bse"):
             tied = self.design.columns[robust_center_scale(self.design.X)[2]]
             if len(tied):
                 self.notes.append(
-                    f"A fallback scale stands in for a MAD of zero in {listing(tied, limit)}."
+                    f"A fallback scale stands in for a MAD of zero in {listing(tied, self.max_rows // 4 + 1)}."
                 )
 
 

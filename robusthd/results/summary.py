@@ -36,12 +36,6 @@ def _latex(text: str) -> str:
     return text.translate(_LATEX).replace("--", "-{}-")
 
 
-def _html(text: str) -> str:
-    # Notebooks typeset whatever stands between two delimiters, unless an element parts them.
-    text = html.escape(text)
-    return text.replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
-
-
 class _Table(NamedTuple):
     rows: list[list[str]]
     align: str  # "l", "c" or "r" for each column.
@@ -95,7 +89,7 @@ class Summary(summary2.Summary):
             for i, row in enumerate(rows):
                 tag = "th" if header and i == 0 else "td"
                 cells = (
-                    f'<{tag} style="text-align:{sides[a]};padding:.15em .6em">{_html(x)}</{tag}>'
+                    f'<{tag} style="text-align:{sides[a]};padding:.15em .6em">{html.escape(x)}</{tag}>'
                     for x, a in zip(row, align, strict=True)
                 )
                 lines.append(f"<tr>{''.join(cells)}</tr>")
@@ -103,10 +97,12 @@ class Summary(summary2.Summary):
                 '<table style="margin:.4em 0;border-collapse:collapse;border-top:1px solid;'
                 f'border-bottom:1px solid">\n{"".join(lines)}\n</table>'
             )
-        notes = (f'<p style="margin:.3em 0">{_html(note)}</p>' for note in self.extra_txt)
+        notes = (f'<p style="margin:.3em 0">{html.escape(note)}</p>' for note in self.extra_txt)
         return "\n".join(
             [
-                f'<div style="max-width:60em">\n<strong>{_html(self.title or "")}</strong>',
+                # These classes keep a notebook from typesetting what stands between dollar signs.
+                '<div class="tex2jax_ignore mathjax_ignore" style="max-width:72em">',
+                f"<strong>{html.escape(self.title or '')}</strong>",
                 *tables[:1],
                 '<div style="display:flex;flex-wrap:wrap;align-items:flex-start;gap:0 2em">',
                 *tables[1:],

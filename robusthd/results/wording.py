@@ -15,12 +15,13 @@ def number(value: Any) -> str:
         return f"{value:,}"
     if not isinstance(value, float | np.floating):
         return name(value)
+    value = float(value)
     if np.isnan(value):
         return ""
     return f"{value:.0f}" if 9999.5 <= abs(value) < 1e7 else f"{value + 0.0:.4g}"
 
 
-def name(label: Hashable, width: int = 60) -> str:
+def name(label: Hashable, width: int = 120) -> str:
     """A label on one line. A long one loses its middle, since names often differ at the end."""
     if isinstance(label, tuple):
         label = ", ".join(name(part, width) for part in label)
