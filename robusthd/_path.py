@@ -68,6 +68,7 @@ class Selection:
     excluded: Flags | None = None  # Points that were not eligible.
     loss: str | None = None  # What `values` measures, such as "rtmspe".
     scheme: str | None = None  # How the rows were split, such as "5 folds".
+    moved: bool = False  # Whether the user, not the criterion, chose `index`.
 
 
 @dataclass(frozen=True, eq=False)

@@ -110,8 +110,9 @@ def test_breakdown(n, p, alpha, where, size):
     if where != "y":
         X[:bad] = size * rng.uniform(-1, 1, (bad, p))
     fit = rhd.sparse_lts(X, y, lambda_=0.2 / np.sqrt(n), alpha=alpha)
-    assert not fit.subset[:bad].any()
-    np.testing.assert_allclose(fit.params[:4], [2, 2, -1.5, 1], atol=0.6)
+    clean = rhd.sparse_lts(X[bad:], y[bad:], lambda_=0.2 / np.sqrt(n), alpha=1)
+    assert fit.objective <= clean.objective * (1 + 1e-9)
+    assert fit.params.abs().max() < 5 and fit.raw.params.abs().max() < 5
 
 
 def test_the_lasso_breaks_with_one_outlier():

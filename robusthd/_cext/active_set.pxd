@@ -23,6 +23,7 @@ cdef class ActiveSet(Workspace):
     cdef double* l1_factor
     cdef double* l2_factor
     cdef double l1, l2
+    cdef double slack  # Columns whose violation is a smaller correlation stay out; 0 is exact.
     cdef double* w
     cdef double w_sum
     cdef Py_ssize_t n_weighted
@@ -53,10 +54,11 @@ cdef class ActiveSet(Workspace):
     cdef Py_ssize_t* slot
     cdef double* gradient
     cdef double* norm
+    cdef double* limit
     cdef double* excess
     cdef double* all_norms
     cdef Py_ssize_t* violators
-    cdef bint norms_known, all_norms_known, ruled_out
+    cdef bint norms_known, all_norms_known, limits_known, ruled_out
     cdef double tolerance
 
     cdef double* weighted_resid

@@ -11,8 +11,9 @@ from libc.string cimport memcpy, memset
 
 from robusthd._cext.runtime cimport pad
 from robusthd._cext.simd.linalg cimport (
-    BLOCK, add_gram, add_up, cross, cross_and_norms, deviations, dot, roots, subtract)
+    BLOCK, add_gram, add_up, cross, cross_and_norms, deviations, dot, multiply, roots, subtract)
 from robusthd._cext.simd.order cimport kth_smallest
+from robusthd._cext.simd.pricing cimport exceedances, margins
 
 cdef double COLLINEAR = 1e-12  # Of a column's sum of squares, what must be left after the others.
 cdef double OPTIMAL = 1e-10    # Allowed correlation with the residuals, beyond the penalty.
@@ -39,7 +40,7 @@ cdef class ActiveSet(Workspace):
         self.active, self.coef = self.indices(p), self.doubles(p)
         self.working, self.slot, self.violators = self.indices(p), self.indices(p), self.indices(p)
         self.gradient, self.norm, self.excess = self.doubles(p), self.doubles(p), self.doubles(p)
-        self.all_norms = self.doubles(p)
+        self.limit, self.all_norms = self.doubles(p), self.doubles(p)
         j = self.factor.ld
         self.sign, self.mean, self.squares = self.doubles(j), self.doubles(j), self.doubles(j)
         self.threshold, self.rhs = self.doubles(j), self.doubles(j)
@@ -129,6 +130,7 @@ cdef class ActiveSet(Workspace):
             enlist(self, self.active[a])
         if self.ruled_out:
             self.ruled_out = self.norms_known = self.all_norms_known = False
+        self.limits_known = False
         restart(self)
         for rounds in range(200 + 30 * self.capacity):
             self.tick((self.ld + 50.0) * (self.n_working + self.k + 20))
@@ -309,8 +311,7 @@ cdef int settle(ActiveSet s, bint forwarded) except -1 nogil:
             memcpy(s.direction, s.rhs, s.k * sizeof(double))
             s.factor.forward(s.direction)
         forwarded = False
-        for a in range(s.k):
-            s.direction[a] *= s.factor.inverse[a]
+        multiply(s.direction, s.factor.inverse, s.direction, pad(s.k))
         s.factor.backward(s.direction)
         step = 1
         leaving = first_to_vanish(s, s.direction, &step)
@@ -334,28 +335,26 @@ cdef bint unsettled(ActiveSet s) noexcept nogil:
 
 cdef Py_ssize_t price(ActiveSet s) noexcept nogil:
     """Fill `rhs`, and list the working columns that should join; returns their number."""
-    cdef Py_ssize_t a, c, count = 0
+    cdef Py_ssize_t a, c
     cdef double size = fabs(s.b0) * sqrt(s.w_sum)
     if s.norms_known:
         cross(s.X, s.ld, s.ld, s.working, s.n_working, s.weighted_resid, s.gradient)
     else:
         cross_and_norms(s.X, s.ld, s.working, s.n_working, s.weighted_resid, s.w, centering(s),
                         s.gradient, s.norm)
-        s.norms_known = True
-    for c in range(s.n_working):
-        s.excess[c] = fabs(s.gradient[c]) - l1_of(s, s.working[c], s.norm[c])
+        s.norms_known, s.limits_known = True, False
+    if not s.limits_known:
+        for c in range(s.n_working):
+            s.limit[c] = l1_of(s, s.working[c], s.norm[c]) if s.norm[c] > 0 else INFINITY
+        s.limits_known = True
     for a in range(s.k):
         c = s.slot[s.active[a]]
         s.rhs[a] = s.gradient[c] - penalty_slope(s, a)
-        s.excess[c] = 0
+        s.gradient[c] = 0  # So that it is no violator.
         size += fabs(s.coef[a]) * s.norm[c]
     s.tolerance = OPTIMAL * sqrt(s.rss) + 8 * ROUNDING * size
-    for c in range(s.n_working):
-        s.violators[count] = c
-        count += (s.excess[c] > s.tolerance * s.norm[c]) & (s.norm[c] > 0)
-    for a in range(count):
-        s.excess[a] = s.excess[s.violators[a]] / s.norm[s.violators[a]]
-    return count
+    return exceedances(s.gradient, s.limit, s.norm, s.n_working, s.tolerance + s.slack * sqrt(s.rss),
+                       s.excess, s.violators)
 
 
 cdef int scan(ActiveSet s) except -1 nogil:
@@ -368,9 +367,7 @@ cdef int scan(ActiveSet s) except -1 nogil:
         cross_and_norms(s.X, s.ld, NULL, s.p, s.weighted_resid, s.w, centering(s), s.gradient,
                         s.all_norms)
         s.all_norms_known = True
-    for j in range(s.p):
-        least = (fabs(s.gradient[j]) - l1_of(s, j, s.all_norms[j])) / s.all_norms[j]
-        s.excess[j] = least if s.all_norms[j] > 0 else -INFINITY
+    margins(s.gradient, s.l1, s.l1_factor, s.normalize, s.all_norms, s.p, s.excess)
     for a in range(s.n_working):
         j = s.working[a]
         if s.norm[a] == 0:  # Constant, or found collinear in this solve.
@@ -387,7 +384,7 @@ cdef int scan(ActiveSet s) except -1 nogil:
             enlist(s, j)
     for a in range(s.n_working):
         s.norm[a] = s.all_norms[s.working[a]]
-    s.norms_known = True
+    s.norms_known, s.limits_known = True, False
     return s.tick(2.0 * s.ld * s.p)
 
 
@@ -409,8 +406,10 @@ cdef int admit(ActiveSet s, Py_ssize_t count) except -1 nogil:
     s.factor.forward(s.direction)
     while count and refused < 2 and added < 4 + s.k // 4:
         best = 0
+        left = s.excess[0]
         for a in range(1, count):
-            best = a if s.excess[a] > s.excess[best] else best
+            best = a if s.excess[a] > left else best
+            left = max(s.excess[a], left)
         c = s.violators[best]
         count -= 1
         s.violators[best], s.excess[best] = s.violators[count], s.excess[count]
@@ -422,9 +421,7 @@ cdef int admit(ActiveSet s, Py_ssize_t count) except -1 nogil:
         diagonal = s.rhs[k]
         s.rhs[k] = s.gradient[c] - sign * s.threshold[k]
         # What would remain of its violation once the columns before it had settled.
-        left = s.rhs[k]
-        for a in range(k):
-            left -= s.row[a] * s.direction[a]
+        left = s.rhs[k] - dot(s.row, s.direction, pad(k))
         if s.squares[k] == 0 or not sign * left > 0.5 * s.tolerance * s.norm[c]:
             refused += 1
             if added == 0 and (s.squares[k] == 0 or not unsettled(s) or pivot < 1e-6 * diagonal):
@@ -443,7 +440,7 @@ cdef int admit(ActiveSet s, Py_ssize_t count) except -1 nogil:
 
 cdef inline void rule_out(ActiveSet s, Py_ssize_t c) noexcept nogil:
     """Ignore a column whose violation is rounding error, until the problem changes."""
-    s.norm[c] = 0
+    s.norm[c], s.limit[c] = 0, INFINITY
     s.ruled_out = True
 
 

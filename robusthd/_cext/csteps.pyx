@@ -6,7 +6,7 @@ row) with a state (the coefficients of its fit, intercepts first).
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.string cimport memcmp, memcpy, memset
 
 from robusthd._cext.active_set cimport EXACT
@@ -79,6 +79,9 @@ cdef class TrimmedProblem(Workspace):
     cdef double merit(self, double objective) noexcept nogil:
         """What candidates are ranked by, the lowest first, for the last fit."""
         return objective
+
+    def be_rough(self):
+        """Allow inexact fits from now on: they serve only to rank starts."""
 
     def subsets_from_rows(self, const Py_ssize_t[:, ::1] rows):
         """Fit each small set of rows, and return the subsets that those fits suit best."""
@@ -157,6 +160,21 @@ cdef class TrimmedProblem(Workspace):
                 pack(self.current, &subset[b, 0], self.n)
                 objective[b], merit[b], converged[b] = walk.objective, walk.merit, walk.converged
         return result
+
+
+def leaders(merits, Py_ssize_t count):
+    """Where the `count` least merits are, in order, skipping ties and (after the first) infinity."""
+    order = merits.argsort(kind="stable")
+    cdef const double[::1] merit = merits
+    cdef Py_ssize_t[::1] place = order
+    cdef Py_ssize_t i, kept = 1
+    cdef double last
+    for i in range(1, place.shape[0]):
+        last = merit[place[kept - 1]]
+        if kept < count and last + 1e-10 * fabs(last) < merit[place[i]] < INFINITY:
+            place[kept] = place[i]
+            kept += 1
+    return order[:kept]
 
 
 cdef struct Walk:

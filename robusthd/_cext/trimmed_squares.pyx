@@ -19,6 +19,9 @@ cdef class TrimmedSquares(TrimmedProblem):
         self.solver = solver
         memcpy(solver.y, &y[0], solver.n * sizeof(double))
 
+    def be_rough(self):
+        self.solver.slack = 0.05
+
     cdef int fit(self, const double* w, Py_ssize_t scans, double* objective) except -1 nogil:
         self.solver.set_weights(w)
         cdef int outcome = self.solver.solve(self.l1, self.l2, scans)

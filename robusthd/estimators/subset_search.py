@@ -15,20 +15,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from robusthd import _validate
-from robusthd._cext.csteps import TrimmedProblem
+from robusthd._cext.csteps import TrimmedProblem, leaders
 from robusthd._cext.runtime import padded
 from robusthd._parallel import Context
 from robusthd._typing import Array, Floats, Indices
 
 CHUNK = 64  # Starts that share a sample.
-SAMPLE_COLUMNS = (128, 24, 32, 64, 20, 48, 32, 24)  # By chunk: varied sizes find varied minima.
+SAMPLE_COLUMNS = (64, 24, 16, 32)  # By chunk: varied sizes find varied minima.
 SAMPLE_ROWS = 200
 MIDDLE_ROWS = 1500  # On long data the survivors race again on this many rows.
-PROMOTED = 5  # Survivors of a chunk.
+SMALL = 30_000  # Cells. Small problems have the most rugged objectives, and are cheap to walk.
+AGREEMENT = 0.6  # Unless this share of chunks finds their best subset, they get more starts,
+EXTRA_ROUNDS = 2  # up to this many times.
 LANE = 5  # Finalists that are finished together.
-KICKS = 8
+KICKS = 16
 TO_THE_END = 500  # As a number of steps.
-THREADS_PAY = 4000  # From this many cells in the design.
+THREADS_PAY = 20_000  # Cells.
 
 
 class Candidates(NamedTuple):
@@ -42,17 +44,17 @@ class Candidates(NamedTuple):
 
     def best(self, count: int) -> "Candidates":
         """The best, in order, and one only of those that tie."""
-        order = self.merit.argsort(kind="stable")
-        merit = self.merit[order]
-        distinct = merit < np.inf
-        distinct[1:] &= merit[1:] > merit[:-1] + 1e-10 * np.abs(merit[:-1])
-        distinct[0] = True
-        order = order[distinct][:count]
-        return Candidates(*(field[order] for field in self))
+        return self.take(leaders(self.merit, count))
+
+    def take(self, which: Indices) -> "Candidates":
+        return Candidates(*[field.take(which, 0) for field in self])
 
 
 def merged(groups: Iterable[Candidates | None]) -> Candidates:
-    return Candidates(*map(np.concatenate, zip(*filter(None, groups), strict=True)))
+    present = list(filter(None, groups))
+    if len(present) == 1:
+        return present[0]
+    return Candidates(*map(np.concatenate, zip(*present, strict=True)))
 
 
 def descend(problem: TrimmedProblem, start: Candidates, steps: int, **how: Any) -> Candidates:
@@ -118,21 +120,28 @@ class SubsetSearch(ABC):
         n_chunks = math.ceil(n_starts / CHUNK)
         sizes = np.diff(np.arange(n_chunks + 1) * n_starts // n_chunks).tolist()
         places = ((np.arange(n_chunks) + 0.5) * len(points) / n_chunks).astype(int).tolist()
-        order = np.argsort(-self.relevance(), kind="stable") if self.p > 30 else np.arange(self.p)
-        race = functools.partial(self._race, order, self.outlyingness())
         chunks = [(i, sizes[i], points[places[i]]) for i in range(n_chunks)]
+        order = np.arange(self.p)
+        if self.p > 1.25 * min(SAMPLE_COLUMNS):
+            order = np.argsort(-self.relevance(), kind="stable")
+        thorough = len(points) == 1 and self.Z.size <= SMALL
+        race = functools.partial(self._race, order, self.outlyingness(), 16 if thorough else 8)
         parallel = self.Z.size >= THREADS_PAY
-        survivors = ctx.map(race, chunks, "starts", parallel=parallel)
+        survivors: list[Candidates] = []
+        for turn in range(1 + EXTRA_ROUNDS * thorough):
+            survivors += ctx.branch(turn).map(race, chunks, "starts", parallel=parallel)
+            merits = [float(group.merit.min()) for group in survivors]
+            if sum(math.isclose(m, min(merits)) for m in merits) >= AGREEMENT * n_chunks:
+                break
 
         n_lanes = math.ceil(n_finalists / LANE)
         lanes: list[dict[int, Candidates]] = [{} for _ in range(n_lanes)]
         for turn, place in enumerate(sorted(set(places))):
-            group = merged(s for s, at in zip(survivors, places, strict=True) if at == place)
-            group = group.best(n_finalists)
-            for i, lane in enumerate(lanes):
-                share = slice((i + turn) % n_lanes, None, n_lanes)
-                if len(group.merit[share]):
-                    lane[place] = Candidates(*(field[share].copy() for field in group))
+            here = [group for i, group in enumerate(survivors) if places[i % n_chunks] == place]
+            finalists = merged(here).best(n_finalists)
+            count = len(finalists.merit)
+            for i in range(min(n_lanes, count)):
+                lanes[(i + turn) % n_lanes][place] = finalists.take(np.arange(i, count, n_lanes))
         finish = functools.partial(self._finish, points)
         finished = ctx.map(finish, [lane for lane in lanes if lane], "finalists", parallel=parallel)
         return [merged(lane).best(n_finalists) for lane in zip(*finished, strict=True)]
@@ -166,71 +175,81 @@ class SubsetSearch(ABC):
         return self.problem(Z, rows, columns, quota), rows
 
     def _race(
-        self, order: Indices, rankings: list[Floats], chunk: tuple[int, int, int], ctx: Context
+        self,
+        order: Indices,
+        rankings: list[Floats],
+        promoted: int,
+        chunk: tuple[int, int, int],
+        ctx: Context,
     ) -> Candidates:
+        """One chunk of starts, from a sample of the data to a few steps on all of it."""
         number, count, point = chunk
-        rng, columns = ctx.rng(), np.arange(self.p)
+        rng, columns, cautious = ctx.rng(), np.arange(self.p), number % 2 == 1
         wanted = SAMPLE_COLUMNS[number % len(SAMPLE_COLUMNS)]
         if self.p > 1.25 * wanted:
             likely = wanted // 2
             others = likely + rng.choice(self.p - likely, wanted - likely, replace=False)
             columns = np.sort(np.concatenate([order[:likely], order[others]]))
-        small, rows = self._sample(SAMPLE_ROWS, columns, number % 2 == 1, rng)
+        small, rows = self._sample(SAMPLE_ROWS, columns, cautious, rng)
         self.aim(small, point)
+        small.be_rough()
         starts = self.starts(small, self.strata[rows], count, rng)
         safe = [small.subset_from_costs(costs[rows]) for costs in rankings]
         field = Candidates(*small.descend(np.vstack([*safe, starts]), None, 0))
-        field = descend(small, field.best(max(count // 4, PROMOTED)), 2, refits=False)
-        field = field.best(PROMOTED)
+        # Steps on a sample of the columns would herd the starts into that sample's own minimum;
+        # they are taken there only to spare steps on many rows.
+        all_rows = len(rows) == self.n
+        if not all_rows:
+            field = descend(small, field.best(CHUNK // 4), 2, refits=False)
+        field = field.best(promoted if all_rows else 4)
 
         K = self.n_scores
         states = np.zeros((len(field.states), K * (self.p + 1)))
         slopes = K + (np.arange(K)[:, None] * self.p + columns).ravel()
         states[:, :K], states[:, slopes] = field.states[:, :K], field.states[:, K:]
-        if self.n > 1.5 * MIDDLE_ROWS:
-            middle, _ = self._sample(MIDDLE_ROWS, np.arange(self.p), number % 2 == 1, rng)
+        if self._long:
+            middle, _ = self._sample(MIDDLE_ROWS, np.arange(self.p), cautious, rng)
             starts = middle.subsets_from_states(states)
             states = self._at(middle, point, starts, states, 2, 1).best(1).states
         whole = self.whole()
-        starts = field.subsets if len(rows) == self.n else whole.subsets_from_states(states)
+        starts = field.subsets if all_rows else whole.subsets_from_states(states)
         if number == 0:
             starts = np.vstack([starts, *map(whole.subset_from_costs, rankings)])
             states = np.vstack([states, *[states[0]] * len(rankings)])
-        return self._at(whole, point, starts, states, 1, 1)
+        steps = 4 if all_rows and self.Z.size <= SMALL else 1
+        return self._at(whole, point, starts, states, steps, 1)
+
+    @property
+    def _long(self) -> bool:
+        """Then finalists differ in a small share of rows, and each costs much."""
+        return self.n > 1.5 * MIDDLE_ROWS
 
     def _finish(
         self, points: list[int], entries: dict[int, Candidates], ctx: Context
     ) -> list[Candidates]:
-        """Carry one lane's finalists down the path and up again, then polish each point's best."""
-        problem, rng = self.whole(), ctx.rng()
-        long = self.n > 1.5 * MIDDLE_ROWS  # There, finalists differ in few rows and cost much.
-        keep = 1 if long else LANE if len(points) == 1 else CARRY
+        """Carry one lane's finalists down the path and up again."""
+        problem, keep, alone = self.whole(), 1 if self._long else LANE, len(points) == 1
         best: dict[int, Candidates] = {}
-        carried = None
         for place in range(min(entries), len(points)):
             self.aim(problem, points[place])
-            own = entries[place].best(2 if long else LANE) if place in entries else None
-            field = descend(problem, merged([carried, own]), TO_THE_END, width=W1)
-            carried = best[place] = field.best(keep)
+            own = entries[place].best(keep + 1) if place in entries else None
+            field = merged([best.get(place - 1), own])
+            best[place] = descend(problem, field, TO_THE_END, width=2).best(keep)
         for place in reversed(range(len(points))):
             self.aim(problem, points[place])
-            if place + 1 < len(points):
-                field = descend(problem, best[place + 1], TO_THE_END, width=W1)
-                best[place] = merged([best.get(place), field]).best(keep)
-            polished = descend(problem, best[place].best(POL), TO_THE_END, width=4).best(keep)
-            if not long:
-                polished = self._kick(problem, polished, max(KICKS // len(points), KMIN), rng)
-            best[place] = merged([polished, best[place]]).best(keep)
+            field = merged([best.get(place), best.get(place + 1)])
+            best[place] = descend(problem, field, TO_THE_END, width=5 if alone else 3).best(keep)
+        if alone and not self._long:
+            return [merged([best[0], self._kicked(problem, best[0], ctx.rng())])]
         return [best[place] for place in range(len(points))]
 
-    def _kick(
-        self, problem: TrimmedProblem, field: Candidates, count: int, rng: np.random.Generator
+    def _kicked(
+        self, problem: TrimmedProblem, field: Candidates, rng: np.random.Generator
     ) -> Candidates:
         """Restart from the best fits with most slopes erased: chance correlations hold rows in."""
-        states = field.states[np.arange(count) % len(field.states)]
+        states = field.states[np.arange(KICKS) % len(field.states)]
         which, slope = np.nonzero(states[:, self.n_scores :])
         erased = rng.random(len(which)) < 0.6
         states[which[erased], self.n_scores + slope[erased]] = 0
         kicked = Candidates(*problem.descend(problem.subsets_from_states(states), states, 3, 1))
-        return merged([field, descend(problem, kicked.best(1), TO_THE_END, width=4)])
-CARRY=3;W1=2;POL=2;KMIN=2
+        return descend(problem, kicked.best(2), TO_THE_END, width=4)

@@ -264,4 +264,6 @@ class Results:
 
 def _moved(fit: Fit, index: int) -> Fit:
     raw = fit.raw and len(fit.raw.path) == len(fit.path) and _moved(fit.raw, index)
-    return replace(fit, selection=replace(fit.selection, index=index), raw=raw or fit.raw)
+    moved = fit.selection.moved or index != fit.selection.index
+    selection = replace(fit.selection, index=index, moved=moved)
+    return replace(fit, selection=selection, raw=raw or fit.raw)

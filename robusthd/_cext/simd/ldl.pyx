@@ -3,8 +3,8 @@
 from libc.string cimport memcpy, memmove, memset
 
 from robusthd._cext.runtime cimport PAD, pad
-from robusthd._cext.simd.linalg cimport axpy, cross, dot, multiply, subtract, subtract4
-from robusthd._cext.simd.vector cimport LANES, load, store, vec
+from robusthd._cext.simd.linalg cimport axpy, multiply, subtract4
+from robusthd._cext.simd.vector cimport LANES, load, splat, store, total, total4, vec
 
 # A downdate that leaves a pivot below this share of its diagonal has lost too many digits.
 cdef double LEAST_DOWNDATE = 1e-6
@@ -72,30 +72,37 @@ cdef class Factor(Workspace):
         cdef Py_ssize_t ld = self.ld, end = pad(self.k), top, j, i
         cdef const double* block
         cdef double t[PAD]
-        for i in range(self.k, end):
-            x[i] = 0
+        cdef vec rest
         for top from 0 <= top < end by PAD:
             block = self.L + top * ld + top
             for i in range(<int>PAD):
-                t[i] = x[top + i]
+                t[i] = x[top + i] if top + i < self.k else 0
                 for j in range(i):
                     t[i] -= block[j * ld + i] * t[j]
                 x[top + i] = t[i]
-            if top + PAD < end:
-                subtract(block + PAD, ld, end - top - PAD, NULL, PAD, t, x + top + PAD)
+            for i from PAD <= i < end - top by LANES:
+                rest = load(x + top + i)
+                for j in range(<int>PAD):
+                    rest -= t[j] * load(block + j * ld + i)
+                store(x + top + i, rest)
 
     cdef void backward(self, double* x) noexcept nogil:
         """x = inv(L') x."""
         cdef Py_ssize_t ld = self.ld, end = pad(self.k), top, j, i
         cdef const double* block
         cdef double t[PAD]
-        for i in range(self.k, end):
-            x[i] = 0
+        cdef vec sums[PAD]
         for top from end - PAD >= top >= 0 by PAD:
             block = self.L + top * ld + top
-            cross(block + PAD, ld, end - top - PAD, NULL, PAD, x + top + PAD, t)
+            for j in range(<int>PAD):
+                sums[j] = splat(0)
+            for i from end - top - LANES >= i >= PAD by LANES:
+                for j in range(<int>PAD):
+                    sums[j] += load(block + j * ld + i) * load(x + top + i)
+            total4(sums, t)
+            total4(sums + 4, t + 4)
             for j in range(7, -1, -1):
-                t[j] = x[top + j] - t[j]
+                t[j] = x[top + j] - t[j] if top + j < self.k else 0
                 for i in range(7, j, -1):
                     t[j] -= block[j * ld + i] * t[i]
                 x[top + j] = t[j]
@@ -109,9 +116,13 @@ cdef class Factor(Workspace):
     cdef double reduce(self, double* column, double diagonal) noexcept nogil:
         """Turn a would-be new column of A into its row of L, and return its pivot."""
         self.forward(column)
-        memcpy(self._spare, column, pad(self.k) * sizeof(double))
-        multiply(column, self.inverse, column, pad(self.k))
-        return diagonal - dot(column, self._spare, pad(self.k))
+        cdef vec explained = splat(0), entries
+        cdef Py_ssize_t i
+        for i from 0 <= i < self.k by LANES:
+            entries = load(column + i) * load(self.inverse + i)
+            explained += entries * load(column + i)
+            store(column + i, entries)
+        return diagonal - total(explained)
 
     cdef void append(self, const double* row, double pivot, double diagonal) noexcept nogil:
         """Add the column for which `reduce` gave `row` and `pivot`."""
