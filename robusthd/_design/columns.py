@@ -113,6 +113,8 @@ def _diagnose(values: pd.Series) -> str:
     sample = unread.iloc[0]
     found = f"holds the text {show(sample)} in row {show(unread.index[0])}. "
     if not _TYPED_NUMBER.fullmatch(str(sample)):
+        if not any(_TYPED_NUMBER.fullmatch(str(value)) for value in present.unique()):
+            return found + "Code its labels as numbers first."
         return found + (
             f"If that marks a missing value, read the file with na_values=[{show(sample)}]."
         )
@@ -147,7 +149,7 @@ def refuse_spoilt_numbers(values: pd.Series, factor: Factor, what: str, override
     numeric = sum(_TYPED_NUMBER.fullmatch(level) is not None for level in levels)
     if not numeric or 2 * numeric < len(levels):
         return
-    present = np.count_nonzero(factor.codes >= 0)
+    present = int(np.count_nonzero(factor.codes >= 0))
     few = len(levels) <= max(10, present // 4)
     if few and present == values.count() and all(map(_CODE.fullmatch, levels)):
         return
@@ -158,15 +160,19 @@ def _bare(label: Any) -> Any:
     return label.strip() if isinstance(label, str) else label
 
 
-def match_levels(values: pd.Series, levels: pd.Index, what: str) -> Indices:
-    """Positions of new labels in the ``levels`` of a fit; -1 is missing."""
+def match_levels(values: pd.Series, levels: pd.Index, what: str, lost: Any = False) -> Indices:
+    """Positions of new labels in the ``levels`` of a fit; -1 is missing.
+
+    An unseen label is an error, except in the rows flagged as ``lost``, which get no prediction.
+    """
     new = to_factor(values)
     new_labels, known = new.levels.tolist(), levels.tolist()
     position = {_bare(label): i for i, label in enumerate(known)}
     position |= {label: i for i, label in enumerate(known)}
     found = [position.get(label if label in position else _bare(label), -1) for label in new_labels]
     codes = np.array([*found, -1], dtype=np.intp)[new.codes]
-    unseen = [new_labels[i] for i in np.unique(new.codes[(codes < 0) & (new.codes >= 0)])]
+    strange = (codes < 0) & (new.codes >= 0) & np.logical_not(lost)
+    unseen = [new_labels[i] for i in np.unique(new.codes[strange])]
     if not unseen:
         return codes
     was, now = (kind_of(pd.Series(labels, dtype=object)) for labels in (known, unseen))

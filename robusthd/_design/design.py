@@ -80,19 +80,15 @@ class Design:
         Columns and levels are matched by label. The response is never needed.
         """
         table = self._encoder.table(newdata)
-        outside = [name for e in self._encoder.expressions() for name in e.per_row]
-        absent = [name for name in outside if table.find(name) is None]
-        if not absent:
+        obstacles = [x for e in self._encoder.expressions() if (x := e.obstacle(table))]
+        if not obstacles:
             return self._encoder.encode(table), table.index
-        # The caller's vectors describe the training rows, so they serve for those rows only.
+        # Such a term is still known for the training data themselves.
         if len(table.index) == self.n_input and table.index[self.kept].equals(self.index):
             X = self._encoder.encode(table)
             if np.allclose(X[self.kept], self.X, rtol=1e-12, atol=0):
                 return X, table.index
-        raise ValueError(
-            f"The formula took {listing(absent)} from outside the data, with a value for each "
-            "training row. Give newdata a column of that name."
-        )
+        raise ValueError(obstacles[0])
 
 
 def _from_formula(formula: str, data: Any, intercept: bool | None) -> tuple[Table, Terms, Any, Any]:
@@ -101,7 +97,7 @@ def _from_formula(formula: str, data: Any, intercept: bool | None) -> tuple[Tabl
     frame, _, named = to_frame(data, "data")
     if not named:
         raise TypeError(
-            f"A formula needs data with column names, not a {type(data).__name__} without any. "
+            f"A formula needs column names, and this {type(data).__name__} has none. "
             "Pass a data frame or a dict, or call with (X, y)."
         )
     table = Table(frame, "data")
@@ -137,8 +133,7 @@ def _from_arrays(X: Any, y: Any, intercept: bool | None) -> tuple[Table, Terms, 
     if not named:
         frame = frame.set_axis([f"x{j + 1}" for j in range(frame.shape[1])], axis=1)
     table, mains = Table(frame, "X"), np.arange(frame.shape[1])
-    j = table.positions.get(y.name) if named else None
-    if j is not None and table.column(j).array.equals(y.array):
+    if named and (j := table.holding(y)) is not None:
         warn(f"The response {show(y.name)} is also a column of X, and is dropped there.")
         mains = np.delete(mains, j)
     terms = Terms(mains, intercept is None or bool(intercept))

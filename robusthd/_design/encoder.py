@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._typing import Floats, Indices
+from .._typing import Flags, Floats, Indices
 from . import columns
 from .expressions import Expression
 from .functions import Contrasted
@@ -21,9 +21,9 @@ class Variable(NamedTuple):
 
     source: Hashable | Expression
     levels: pd.Index | None
-    width: int
+    suffixes: list[Hashable] | None
 
-    def read(self, table: Table) -> Floats | Indices:
+    def read(self, table: Table, lost: Flags) -> Floats | Indices:
         if isinstance(self.source, Expression):
             values, what = self.source.evaluate(table), f"The term {self.source.label}"
         else:
@@ -31,11 +31,14 @@ class Variable(NamedTuple):
             values, what = table.column(j), table.what(j)
         if self.levels is not None:
             values = values.values if isinstance(values, Contrasted) else values
-            return columns.match_levels(values, self.levels, what)
-        numbers = to_numbers(values, what).values
-        if numbers.shape[1] != self.width:
-            raise ValueError(f"{what} has {numbers.shape[1]} columns, but had {self.width}.")
-        return numbers
+            return columns.match_levels(values, self.levels, what, lost)
+        numbers = to_numbers(values, what)
+        if numbers.suffixes != self.suffixes:
+            raise ValueError(
+                f"{what} has other columns than in the fit ({listing(self.suffixes or [])}). "
+                "For dummies, use factor()."
+            )
+        return numbers.values
 
 
 class Piece(NamedTuple):
@@ -144,5 +147,6 @@ class Encoder:
 
     def encode(self, table: Table) -> Floats:
         block = table.block(table.locate(self.needed())[: len(self.plain)])
-        values = {v: variable.read(table) for v, variable in self.variables.items()}
+        lost = np.logical_or.reduce(np.isnan(block), axis=1)
+        values = {v: variable.read(table, lost) for v, variable in self.variables.items()}
         return self.assemble(block, values, table.index, table.name)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._memory import require_memory
+from .._typing import Indices
 from ..exceptions import warn
 from . import library
 from .columns import Factor
@@ -22,7 +23,7 @@ from .wording import listing
 Use: TypeAlias = tuple[int, bool]
 
 
-def _distinct(labels: list[Hashable], own: set[int]) -> pd.Index:
+def _distinct(labels: list[Hashable], own: Indices) -> pd.Index:
     """Unique labels. In a clash, the user's ``own`` columns get backticks, as in R."""
     seen = set(labels)
     if len(seen) < len(labels) or "Intercept" in seen:
@@ -67,8 +68,8 @@ class Layout:
 
         term_names = [self.names[v] for v in mains.tolist()]
         self.labels: list[Any] = term_names.copy()
-        for i, use in reversed(uses.items()):
-            self.labels[i : i + 1] = self._coding(use)[1]
+        for i, use in uses.items():
+            self.labels[starts[i] : starts[i] + 1] = self._coding(use)[1]
             self._place(use, int(starts[i]))
         self.slots = np.full(len(self.names), -1, dtype=np.intp)
         self.slots[mains] = starts[: len(mains)]
@@ -78,25 +79,12 @@ class Layout:
         self.encoder = self._encoder(products, total, named)
         present = widths > 0
         self.groups = np.repeat(np.arange(present.sum()), widths[present])
-        own = mains < len(predictors.table.labels)
-        plain = self.slots[predictors.plain]
-        self.columns = _distinct(
-            self.labels[:total], set(plain.tolist()) if self._may_clash() else set()
+        self.columns = self.group_names = _distinct(
+            self.labels[:total], self.slots[predictors.plain]
         )
         if self.others or crossed:
-            kept = list(itertools.compress(term_names, present))
-            self.group_names = _distinct(
-                kept, set(np.flatnonzero(own[present[: len(own)]]).tolist())
-            )
-        else:
-            self.group_names = self.columns
-
-    def _may_clash(self) -> bool:
-        terms = self.predictors.terms
-        return (
-            bool(self.others or terms.interactions)
-            or "Intercept" in self.predictors.table.positions
-        )
+            own = np.flatnonzero(mains[present[: len(mains)]] < len(predictors.table.labels))
+            self.group_names = _distinct(list(itertools.compress(term_names, present)), own)
 
     def _choose_codings(self) -> tuple[int, list[list[Use]]]:
         """The main effect that stands in for a missing intercept, and each interaction's uses.
@@ -152,7 +140,7 @@ class Layout:
                 baseline, *rest = values.levels.tolist()
                 coding, labels = 1, [f"{name}[T.{level}]" for level in rest]
             if baseline is not None and labels:
-                self.baselines = {str(name): baseline} | self.baselines
+                self.baselines[str(name)] = baseline
             self.codings[use] = coding, labels
         return self.codings[use]
 
@@ -195,10 +183,13 @@ class Layout:
     def _encoder(self, products: list[tuple[int, Any]], p: int, named: bool) -> Encoder:
         predictors, terms = self.predictors, self.predictors.terms
         width, variables = len(predictors.table.labels), {}
-        for (v, _), piece in sorted(self.pieces.items()):
+        for v in sorted({v for v, _ in self.pieces}):
             source = self.names[v] if v < width else terms.expressions[v - width]
-            levels = self.factors[v].levels.copy(deep=True) if v in self.factors else None
-            variables[v] = Variable(source, levels, piece.stop - piece.start)
+            values = self.others[v]
+            if isinstance(values, Factor):
+                variables[v] = Variable(source, values.levels.copy(deep=True), None)
+            else:
+                variables[v] = Variable(source, None, values.suffixes)
         placed = self.slots[predictors.plain] >= 0
         if not placed.all():  # only crossed with a factor that was dropped
             predictors.plain, predictors.block = (

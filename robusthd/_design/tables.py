@@ -200,7 +200,7 @@ class Table:
         hint = ""
         if any(spelling.startswith("Unnamed: ") for spelling in self._spellings):
             hint = " If the file has lines above its header, read it with skiprows=."
-        return f"Its columns are {listing(self.labels)}.{hint}"
+        return f"Its columns are {listing(self.labels)}.{hint}" if self.labels else "It is empty."
 
     def require_unique(self, where: Indices) -> None:
         if len(self.positions) < len(self.labels):
@@ -211,6 +211,25 @@ class Table:
                     f"{self.name} has duplicate column names: {listing(repeated)}. Rename them, "
                     "or keep the first of each with df.loc[:, ~df.columns.duplicated()]."
                 )
+
+    def holding(self, values: Any) -> int | None:
+        """Position of the column with the name and the values of this Series, if there is one."""
+        j = self.positions.get(values.name) if isinstance(values, pd.Series) else None
+        return j if j is not None and self.column(j).array.equals(values.array) else None
+
+    def boxed_numbers(self, where: Indices) -> Indices:
+        """Those of these columns that hold numbers as objects, as after a transposition.
+
+        They are judged as one block, for speed. One that is missed is later read on its own.
+        """
+        dtypes = self.frame.dtypes.to_numpy()[where]
+        where = where[[isinstance(dtype, np.dtypes.ObjectDType) for dtype in dtypes]]
+        if len(where) < 2 or not len(self.index):
+            return where[:0]
+        objects = self.frame.iloc[:, where].to_numpy()
+        likely = np.array([isinstance(value, int | float) for value in objects[0]])
+        numeric = columns.kind_of_objects(objects[:, likely]) == columns.NUMBERS
+        return where[likely & numeric]
 
     def what(self, j: int) -> str:
         return f"Column {show(self.labels[j])} of {self.name}"

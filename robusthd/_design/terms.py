@@ -10,13 +10,15 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from .._memory import require_memory
 from .._typing import Indices
 from ..exceptions import warn
-from .expressions import Expression, read_expression
+from .expressions import Expression
 from .syntax import COMPARISONS, Source, Token, outermost, spell
 from .tables import Table
+from .translation import read_expression
 from .wording import show
 
 # In order of appearance: a main effect -> None; an interaction's set -> its variables as written.
@@ -88,6 +90,9 @@ class _Parser:
         variable, width = self.variable(tokens), len(self.table.labels)
         used = [variable] if variable < width else self.expressions[-1].positions
         self.on_left = set(used)
+        for expression in self.expressions:  # as after target = df["y"]
+            series = [x for x in expression.captured.values() if isinstance(x, pd.Series)]
+            self.on_left |= {j for x in series if (j := self.table.holding(x)) is not None}
         self.table.require_unique(np.array(used, dtype=np.intp))
         return variable
 
@@ -179,7 +184,8 @@ class _Parser:
                 text = spell(self.tokens[start : self.at])
                 warn(f"In a formula, {text} is not a power and adds nothing. Write I({text}).")
             degree = min(degree, len(base))
-            self.require_room(sum(math.comb(len(base), k + 1) for k in range(min(degree, 40))))
+            simple = sum(len(term) == 1 for term in base)
+            self.require_room(sum(math.comb(simple, k + 1) for k in range(min(degree, 40))))
             for _ in range(degree - 1):
                 terms = self.cross(base, _members(terms))
         return terms

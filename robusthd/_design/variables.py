@@ -50,7 +50,7 @@ class Predictors:
 
     Attributes
     ----------
-    plain : positions of the columns with a numeric dtype, main effects first
+    plain : positions of the columns that hold numbers, main effects first
     block : their values
     others : the values of the remaining columns and of the expressions, by variable
     """
@@ -64,6 +64,9 @@ class Predictors:
             used = pd.unique(np.concatenate([used, crossed]))
         self._check_labels(used[used < len(table.labels)])
         plain = np.append(table.plain, np.zeros(len(terms.expressions), dtype=bool))[used]
+        if not plain.all():
+            rest = used[~plain]
+            plain |= np.isin(used, table.boxed_numbers(rest[rest < len(table.labels)]))
         self.plain = used[plain]
         self.block = table.block(self.plain)
         self.others = {v: self._read(v) for v in used[~plain].tolist()}
@@ -76,8 +79,8 @@ class Predictors:
     def _check_labels(self, used: Indices) -> None:
         table = self.table
         try:
-            suspect = "\0" + "\0".join(table.labels)  # type: ignore[arg-type]
-            usual = "Unnamed: " not in suspect and "" not in table.positions
+            joined = "".join(table.labels)  # type: ignore[arg-type]
+            usual = "Unnamed: " not in joined and "" not in table.positions
         except TypeError:
             usual = table.frame.columns.dtype.kind in "iu" and not table.frame.columns.hasnans
         if not usual:
@@ -108,6 +111,8 @@ class Predictors:
             return to_numbers(values, what)
         factor = columns.to_factor(values)
         if v >= width:
+            if kind == columns.TEXT:
+                columns.refuse_spoilt_numbers(values, factor, what, "For a factor, use factor().")
             return factor
         present = factor.codes[factor.codes >= 0]
         distinct = np.count_nonzero(np.bincount(present))
