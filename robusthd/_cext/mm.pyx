@@ -142,7 +142,7 @@ cdef class Elemental(Regression):
                         d += 1
                         self.tick(3.0 * d * d + self.n)
                     self.set_residuals(d)
-                    scales[m, row] = s = self.s_scale(d, s, 0.02)
+                    scales[m, row] = s = self.s_scale(d, s, 0.15)
                     memcpy(&coefficients[offsets[m] + row * d], self.beta, d * sizeof(double))
                     self.tick((d + 10.0) * self.n)
                 row += 1
@@ -248,7 +248,7 @@ cdef class Descent(Regression):
                      double tolerance) except -1 nogil:
         """From `beta`; returns whether the step fell to `tolerance` scales per row."""
         cdef Py_ssize_t iteration, j, due = 0, m = pad(d), ld = self.ld
-        cdef double s = scale[0], last = 0, precision = max(0.01 * tolerance * tolerance, 1e-13)
+        cdef double s = scale[0], last = 0, precision = max(tolerance * tolerance, 1e-13)
         cdef double decrement, keep, slope, bound, t, loss
         cdef bint converged = False
         self.set_residuals(d)

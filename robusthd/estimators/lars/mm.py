@@ -7,7 +7,7 @@ join in. With many rows the race is run on a sample, and only its finalists see 
 
 import functools
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,16 +36,20 @@ class Field(NamedTuple):
     betas: Floats
     scales: Floats
 
+    def take(self, rows: Any) -> "Field":
+        return Field(self.betas.take(rows, axis=0), self.scales.take(rows))
+
     def best(self, count: int) -> "Field":
-        order = np.argsort(self.scales, kind="stable")[:count]
-        return Field(self.betas[order], self.scales[order])
+        return self.take(self.scales.argsort()[:count])
 
     def distinct(self, count: int, tolerance: float = 1e-4) -> "Field":
         """The best, of which those with the same scale count as one."""
-        betas, scales = self.best(len(self.scales))
-        new = np.ones(len(scales), dtype=bool)
-        new[1:] = scales[1:] > scales[:-1] * (1 + tolerance)
-        return Field(betas[new][:count], scales[new][:count])
+        scales = self.scales.tolist()
+        kept: list[int] = []
+        for k in sorted(range(len(scales)), key=scales.__getitem__):
+            if not kept or scales[k] > scales[kept[-1]] * (1 + tolerance):
+                kept.append(k)
+        return self.take(kept[:count])
 
     def resized(self, size: int) -> "Field":
         """As starts for a model with more or fewer columns."""
@@ -55,7 +59,9 @@ class Field(NamedTuple):
 
 
 def _joined(*fields: Field) -> Field:
-    return Field(*(np.concatenate(parts) for parts in zip(*fields, strict=True)))
+    if len(fields) == 1:
+        return fields[0]
+    return Field(*map(np.concatenate, zip(*fields, strict=True)))
 
 
 def _descent(problem: Problem, size: int, c: float = S_CONSTANT) -> Descent:
@@ -126,8 +132,10 @@ def _race(problem: Problem, fields: list[Field], ctx: Context) -> list[Field]:
     finalists = [origin]
     for field in fields:
         count, size = field.betas.shape
+        # The fewer rows a start is fitted to, the better its own scale foretells where it ends.
+        effort = count * min((size + 2) / 12, 1)
         for share, iterations in _HEATS:
-            field = run(field.best(max(int(share * count), 2)), iterations, 1e-2)
+            field = run(field.best(max(int(share * effort), _FINALISTS)), iterations, 1e-2)
         inherited = finalists[-1].resized(size)
         finalists.append(run.settle(_joined(field.best(_FINALISTS), inherited)))
     finalists = finalists[1:]

@@ -118,6 +118,18 @@ class GroupLars(Estimator):
         firsts = np.sort(np.unique(ranked, return_index=True)[1])
         return data.select(np.flatnonzero(np.isin(groups, ranked[firsts[:keep]])))
 
+    def select(self, data: Data, path: Path, crit: str | None) -> Selection:
+        selection = super().select(data, path, crit)
+        wide = 2 * (data.p + data.intercept) > data.n
+        if self.reg_fun == "ls" or not wide or selection.values is None:
+            return selection
+        # A robust scale rests on (n + df) / 2 rows. With many predictors to choose from, a model
+        # with more coefficients than half of those fits them almost exactly.
+        df = path.df(data.intercept)
+        excluded = (df > max(data.n / 3, 2, df.min())) | selection.excluded
+        index = int(np.argmin(np.where(excluded, np.inf, selection.values)))
+        return replace(selection, index=index, excluded=excluded)
+
     def deviance(self, data: Data, path: Path) -> Floats:
         if self.reg_fun != "ls":
             return super().deviance(data, path)
