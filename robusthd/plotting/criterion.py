@@ -85,8 +85,14 @@ def _curves(ax: Axes, fit: Fit, values: Floats, excluded: Flags, label: str) -> 
     handles: list[Any] = []
     for i, alpha in enumerate(np.unique(alphas)):
         on, style = alphas == alpha, canvas.series_style(i)
-        ax.errorbar(x[on], eligible[on], se[on], fmt="none", ecolor=style["color"], alpha=0.35)
-        line = ax.plot(x[on], eligible[on], markersize=3.5, linewidth=1.2, **style)
+        spread = x[on], eligible[on] - se[on], eligible[on] + se[on]
+        if on.sum() > 30:
+            ax.fill_between(*spread, color=style["color"], alpha=0.15, linewidth=0)
+        else:
+            ax.vlines(*spread, color=style["color"], alpha=0.4)
+        line = ax.plot(
+            x[on], eligible[on], markersize=2 if on.sum() > 30 else 4, linewidth=1.2, **style
+        )
         line[0].set_label(f"α = {alpha:.3g}")
         handles += line * _is_grid(fit)
     if excluded.any():

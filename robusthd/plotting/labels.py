@@ -88,7 +88,9 @@ class _Names(Artist, ABC):
 class PointNames(_Names):
     """Each name takes the nearest free place that covers the fewest of ``points``."""
 
-    def __init__(self, ax: Axes, labels: Sequence[Hashable], anchors: Floats, points: Floats) -> None:
+    def __init__(
+        self, ax: Axes, labels: Sequence[Hashable], anchors: Floats, points: Floats
+    ) -> None:
         super().__init__(ax, labels, anchors)
         # Of many points, one for each cell of a fine grid shows as well where the room is.
         self.points = points[np.isfinite(points).all(axis=1)]

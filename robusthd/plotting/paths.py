@@ -12,6 +12,7 @@ from robusthd import _validate
 from robusthd._path import Fit, Path
 from robusthd._typing import Floats, Indices
 from robusthd.plotting import canvas
+from robusthd.plotting.bars import plot_coef
 from robusthd.plotting.labels import LineNames
 from robusthd.results.importance import largest_first, spreads
 from robusthd.results.wording import name, number
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 AXIS_LABELS = {
     "step": "Step",
     "lambda": r"Penalty $\lambda$",
+    "df": "Non-zero slopes",
     "norm": "$L_1$ norm of the coefficients",
     "length": "Path length",
 }
@@ -32,8 +34,10 @@ _MAX_LINES = 1000
 def scale_axis(ax: Axes, x: str, values: Floats) -> None:
     """Label and scale the horizontal axis so that fits grow more complex to the right."""
     ax.set_xlabel(AXIS_LABELS[x])
-    if x == "step":
-        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    if x in ("step", "df"):
+        ax.xaxis.set_major_locator(
+            MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
+        )
     if x == "lambda":
         positive = values[values > 0]
         if len(positive) and positive.max() > 8 * positive.min():
@@ -74,6 +78,7 @@ def _curve(fit: Fit, alpha: float | None) -> Indices:
 def _abscissa(path: Path, x: str | None, curve: Indices, slopes: Floats) -> tuple[str, Floats]:
     offered: dict[str, Floats]
     offered = {key: path.points[key][curve] for key in ("step", "lambda") if key in path.points}
+    offered["df"] = path.df(False)[curve]
     offered["norm"] = np.abs(slopes).sum(axis=(1, 2))
     if "step_length" in path.extras:
         offered["length"] = np.cumsum(path.extras["step_length"])[curve]
@@ -95,6 +100,8 @@ def plot_path(
     path, scores = fit.path, fit.path.n_scores
     max_labels = _validate.integer(max_labels, "max_labels", 0)
     curve = _curve(fit, alpha)
+    if not path.points:  # Nothing is tuned, so the coefficients are all that there is to show.
+        return plot_coef(result, standardize=standardize, max_labels=max(max_labels, 1), ax=ax)
     block = path.slopes[(curve[:, None] * scores + np.arange(scores)).ravel()]
     active = np.unique(block.indices)
     slopes = block[:, active].toarray().reshape(len(curve), scores, len(active))

@@ -36,7 +36,14 @@ class Displays:
     def _repr_html_(self) -> str:
         return self._compact().as_html()
 
-    def summary(self, *, max_rows: int | None = 100, max_outliers: int | None = 20, level: float = 0.95, **point: Any) -> "Summary":
+    def summary(
+        self,
+        *,
+        max_rows: int | None = 100,
+        max_outliers: int | None = 20,
+        level: float = 0.95,
+        **point: Any,
+    ) -> "Summary":
         """The fit, how it was selected, its non-zero coefficients and its outliers.
 
         Parameters
@@ -79,9 +86,10 @@ class Displays:
 
         Parameters
         ----------
-        x : {"step", "lambda", "norm", "length"}, optional
+        x : {"step", "lambda", "df", "norm", "length"}, optional
             The horizontal axis: by default the step if the path has steps, and otherwise lambda.
-            "norm" is the L1 norm of the slopes as drawn; "length" sums the lengths of LARS steps.
+            "df" counts the non-zero slopes, "norm" is their L1 norm as drawn, and "length" sums
+            the lengths of the steps of `lars`.
         alpha : float, optional
             Which alpha of a grid; by default the selected one.
         fit : {"reweighted", "raw"}, optional

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _COORDINATES = ("step", "alpha", "lambda")
 _LOW_WEIGHT = 0.1
+_HEAD_WIDTH = 30  # Longer values would push the two halves of the head apart.
 
 
 def title(result: "Results") -> str:
@@ -68,7 +69,11 @@ class Report:
         self._sequence()
         self._ruled_out()
         self._columns()
-        self.left |= self.estimator.describe(self.fit)
+        for label, value in self.estimator.describe(self.fit).items():
+            if len(number(value)) <= _HEAD_WIDTH:
+                self.left[label] = value
+            else:
+                self.notes.append(f"{label}: {value}.")
         self.right["Converged"] = self.result.converged
 
         summary = Summary()
@@ -86,9 +91,11 @@ class Report:
 
     def _data(self) -> None:
         n, p = self.design.X.shape
-        self.left = {"Response": name(self.design.response, 30), "Observations": n}
-        if dropped := self.design.n_input - n:
-            self.left["Dropped (missing)"] = count(dropped, "row")
+        self.left = {"Response": name(self.design.response, _HEAD_WIDTH), "Observations": n}
+        complete = len(getattr(self.design, "unlagged", self.design).y)
+        for why, rows in (("missing", self.design.n_input - complete), ("lags", complete - n)):
+            if rows:
+                self.left[f"Dropped ({why})"] = count(rows, "row")
         self.left["Predictors"] = p
         if self.fit.columns is not None:
             self.left["After screening"] = len(self.fit.columns)
@@ -220,12 +227,21 @@ class Report:
         if self.design.baselines:
             pairs = [f"{name(k, 28)} = {name(v, 28)}" for k, v in self.design.baselines.items()]
             self.notes.append(f"Baseline levels: {listing(pairs, self.max_rows)}.")
-        if self.estimator.robust and self.design.X.size and not hasattr(self.result, "bse"):
-            tied = self.design.columns[robust_center_scale(self.design.X)[2]]
-            if len(tied):
-                self.notes.append(
-                    f"A fallback scale stands in for a MAD of zero in {listing(tied, self.max_rows // 4 + 1)}."
-                )
+        limit = self.max_rows // 4 + 1
+        if len(aliased := getattr(self.result, "aliased", ())):
+            self.notes.append(f"Left out as linearly dependent: {listing(aliased, limit)}.")
+        if len(tied := self.design.columns[self._fell_back()]):
+            self.notes.append(
+                f"A fallback scale stands in for a robust scale of zero in {listing(tied, limit)}."
+            )
+
+    def _fell_back(self) -> Array:
+        """The columns that the estimator names, or else those with a MAD of zero."""
+        if "fell_back" in self.fit.path.extras:
+            return self.fit.path.extras["fell_back"]
+        if not self.estimator.robust or hasattr(self.result, "bse"):
+            return np.empty(0, np.intp)
+        return robust_center_scale(self.design.X)[2]
 
 
 def _runs(values: Array, marked: Array) -> str:
