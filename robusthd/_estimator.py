@@ -11,6 +11,7 @@ from robusthd._data import Data
 from robusthd._parallel import Context
 from robusthd._path import Fit, Path, Points, Selection
 from robusthd._typing import Floats, Indices
+from robusthd.preprocessing import screening_scores
 from robusthd.selection import losses
 from robusthd.selection.cv import cross_validate
 from robusthd.selection.rules import Tuning, choose_by_bic, gaussian_deviance
@@ -54,8 +55,6 @@ class Estimator(ABC):
 
     def relevance(self, data: Data) -> Floats:
         """What ``screen`` ranks the columns by."""
-        from robusthd.preprocessing import screening_scores
-
         return screening_scores(data.X, data.y, data.n_classes)
 
     def screened(self, data: Data, keep: int | None) -> Data:

@@ -142,12 +142,6 @@ def design_from(
     )
 
 
-def cost_from(cost: losses.Cost | str | None) -> losses.Cost | None:
-    if cost is None or callable(cost):
-        return cost
-    return losses.LOSSES[_validate.choice(cost, "cost, unless a function,", losses.LOSSES)]
-
-
 def tuning_from(design: Design, shared: Shared) -> Tuning:
     crit, screen = shared["crit"], shared["screen"]
     if crit is not None:
@@ -155,7 +149,7 @@ def tuning_from(design: Design, shared: Shared) -> Tuning:
     return Tuning(
         crit,
         as_scheme(shared["cv"], functools.partial(per_row, design), design.n_input),
-        cost_from(shared["cost"]),
+        losses.as_cost(shared["cost"]),
         _validate.choice(shared["select_best"], "select_best", ("min", "hastie")),
         _validate.number(shared["se_factor"], "se_factor", 0),
         None if screen is None else _validate.integer(screen, "screen", 1),
@@ -172,7 +166,7 @@ def run(
     n, p = design.X.shape
     require_memory(4 * n * p, f"A fit to {n:,} rows and {p:,} columns", "Use fewer of either.")
     spec = Spec(estimator, tuning_from(design, shared), design.formula, ctx.entropy)
-    model = Model(design, spec)
+    model = Model(design, spec, shared["n_jobs"])
     result = results(model, spec.run(model.data, ctx))
     if not result.converged:
         warn(

@@ -46,6 +46,7 @@ class Model:
 
     design: Design
     spec: Spec
+    n_jobs: int | None = None  # As the user gave it; `outliers` keeps to it.
 
     @functools.cached_property
     def data(self) -> Data:
@@ -85,7 +86,7 @@ class Model:
         return self.labels.tolist()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"design": self.design, "spec": self.spec}
+        return {"design": self.design, "spec": self.spec, "n_jobs": self.n_jobs}
 
     def __repr__(self) -> str:
         return f"<{self.spec.estimator.title}: {self.data.n} rows, {self.data.p} predictors>"

@@ -26,10 +26,15 @@ def trimmed_scale(deviations: Floats, h: int) -> Floats:
     return consistency_factor(h / deviations.shape[-1]) * np.sqrt(smallest.mean(axis=-1))
 
 
+def rounding_error(y: Floats) -> Floats:
+    """How far from zero the residuals of an exact fit to y can be."""
+    size = np.abs(y)
+    return 1e-13 * np.maximum(size, np.partition(size, len(y) // 2)[len(y) // 2])
+
+
 def within(deviations: Floats, scale: Floats, delta: float, y: Floats) -> Flags:
     """Rows inside the normal quantile 1 - delta. In an exact fit, those off by rounding only."""
-    rounding = 1e-11 * np.maximum(np.abs(y), np.partition(np.abs(y), len(y) // 2)[len(y) // 2])
-    return np.abs(deviations) <= _NORMAL.inv_cdf(1 - delta) * scale[..., None] + rounding
+    return np.abs(deviations) <= _NORMAL.inv_cdf(1 - delta) * scale[..., None] + rounding_error(y)
 
 
 def subset_size(share: float, n: int) -> int:

@@ -11,6 +11,8 @@ from robusthd._model import Model
 from robusthd._parallel import Context, one_blas_thread
 from robusthd._path import Fit, Path, Points, Selection
 from robusthd._typing import Array, Floats
+from robusthd.results.assessments import Assessments
+from robusthd.results.display import Displays
 
 _NO_INFERENCE = ("bse", "tvalues", "pvalues", "conf_int", "cov_params")
 
@@ -19,7 +21,7 @@ class InferenceError(AttributeError, ValueError):
     """Standard errors were asked of a fit for which none are valid."""
 
 
-class Results:
+class Results(Assessments, Displays):
     """A fitted path and its selected point, which the attributes describe.
 
     A result is a snapshot: it shares nothing with the caller's data, and what it hands out are
@@ -69,8 +71,6 @@ class Results:
         result._is_raw = self._is_raw or version == "raw"
         return result
 
-    _is_raw = False
-
     def _move(self, fit: Fit, point: dict[str, Any]) -> Fit:
         grid = fit.path.points
         keywords = {"step": "s", "lambda": "lambda_", "alpha": "alpha"}
@@ -96,10 +96,11 @@ class Results:
                 f"s={point['step']!r} was not fitted; the steps are {steps[0]} to {steps[-1]}."
             )
         path = self._fit_point(target)
+        single = Fit(path, Selection(0, moved=True), columns=fit.columns)
         if path.raw is None:
-            return Fit(path, Selection(0), columns=fit.columns)
-        raw = Fit(path.raw, Selection(0), columns=fit.columns)
-        return raw if fit.raw is None else Fit(path, Selection(0), raw, fit.columns)
+            return single
+        raw = replace(single, path=path.raw)
+        return raw if fit.raw is None else replace(single, raw=raw)
 
     def _fit_point(self, point: Points) -> Path:
         spec, data, columns = self.model.spec, self.model.data, self._fit.columns

@@ -92,6 +92,12 @@ for _loss in LOSSES.values():
     _loss.__doc__ = (_loss.__doc__ or "") + _DOC
 
 
+def as_cost(cost: Cost | str | None) -> Cost | None:
+    if cost is None or callable(cost):
+        return cost
+    return LOSSES[_validate.choice(cost, "cost, unless a function,", LOSSES)]
+
+
 def _unwrapped(cost: Cost) -> Cost:
     return cost.func if isinstance(cost, functools.partial) else cost
 

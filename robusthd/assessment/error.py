@@ -1,0 +1,193 @@
+"""Prediction error of whole procedures, by an outer cross-validation."""
+
+import functools
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from robusthd._data import Data
+from robusthd._model import per_row
+from robusthd._parallel import Context, one_blas_thread
+from robusthd._typing import Floats, Indices, Seed
+from robusthd.assessment.refit import Refit
+from robusthd.selection import losses
+from robusthd.selection.cv import cross_validate
+from robusthd.selection.splits import as_scheme
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from robusthd.results.base import Results
+
+
+class PredictionError(float):
+    """A loss on held-out rows. It is a number, with these attributes.
+
+    Attributes
+    ----------
+    error, se : float
+        The loss and its standard error.
+    baseline : float
+        The same loss, on the same splits, of a model without predictors.
+    skill : float
+        ``1 - error / baseline``; near or below 0 if the predictors do not help.
+    loss : str
+        The name of the loss.
+    """
+
+    error: float
+    se: float
+    baseline: float
+    skill: float
+    loss: str
+
+    @classmethod
+    def of(cls, table: "Comparison") -> Self:
+        self = cls(table["error"].iloc[0])
+        vars(self).update(table.iloc[0].to_dict(), **table.attrs)
+        return self
+
+    def __repr__(self) -> str:
+        return (
+            f"{self.loss} {self.error:.4g} (standard error {self.se:.2g}); "
+            f"without predictors {self.baseline:.4g}"
+        )
+
+
+class Comparison(pd.DataFrame):
+    """A row per fit: ``error``, ``se`` and ``skill``. ``attrs`` has the loss and the baseline."""
+
+    def plot(self, ax: Any = None) -> "Figure":
+        """Plot the errors with their standard errors."""
+        from robusthd.plotting import plot_comparison
+
+        return plot_comparison(self, self.attrs["loss"], ax)
+
+
+def prediction_error(
+    fit: "Results",
+    *,
+    cv: Any = None,
+    cost: losses.Cost | str | None = None,
+    seed: Seed = 0,
+    n_jobs: int | None = None,
+    executor: Executor | None = None,
+    progress: bool = True,
+) -> PredictionError:
+    """How well the procedure behind ``fit`` predicts rows that it has not seen.
+
+    Screening, standardising and tuning are all repeated in every training set. The least value
+    of a fit's own cross-validation curve is lower than this, since it was chosen for being low.
+    What was done to the data before the fit is not repeated: screen with ``screen=``, not by hand.
+    R's counterpart is ``perry``.
+
+    Parameters
+    ----------
+    fit : Results
+    cv, cost, seed, n_jobs, executor, progress
+        As for the estimators, and about the outer splits: 5 folds by default.
+
+    Examples
+    --------
+    >>> import robusthd as rhd
+    >>> nci = rhd.datasets.load_nci60()
+    >>> fit = rhd.sparse_lts(nci.gene, nci.protein["KRT18"], screen=100)
+    >>> rhd.prediction_error(fit).skill > 0.3
+    True
+    """
+    table = compare(
+        {"fit": fit}, cv=cv, cost=cost, seed=seed, n_jobs=n_jobs, executor=executor, progress=progress
+    )
+    return PredictionError.of(table)
+
+
+def compare(
+    fits: Mapping[Any, "Results"],
+    *,
+    cv: Any = None,
+    cost: losses.Cost | str | None = None,
+    seed: Seed = 0,
+    n_jobs: int | None = None,
+    executor: Executor | None = None,
+    progress: bool = True,
+) -> Comparison:
+    """The `prediction_error` of several fits to one response, on the same splits.
+
+    Parameters
+    ----------
+    fits : dict
+        Results by name.
+    cv, cost, seed, n_jobs, executor, progress
+        As for `prediction_error`. The default loss is robust if any of the fits is.
+
+    Returns
+    -------
+    Comparison
+        A DataFrame with a ``plot()`` of its own.
+
+    Examples
+    --------
+    >>> import robusthd as rhd
+    >>> cars = rhd.datasets.load_topgear()
+    >>> formula = "MPG ~ Weight + BHP + Displacement + Fuel"
+    >>> table = rhd.compare({f.__name__: f(formula, cars) for f in (rhd.lasso, rhd.rlars)})
+    >>> table["error"].idxmin()
+    'rlars'
+    """
+    model = _common(fits).model
+    ctx = Context.from_arguments(seed, n_jobs, executor, progress).branch("outer")
+    scheme = as_scheme(cv, functools.partial(per_row, model.design), model.design.n_input)
+    refits = [fit._refit(retune=True) for fit in fits.values()]
+    judge = max((refit.spec.estimator for refit in refits), key=lambda e: e.robust)
+    loss = losses.as_cost(cost) or judge.default_cost()
+    data = model.data
+    with one_blas_thread():
+        curve = cross_validate(
+            functools.partial(_predictions, refits, judge.robust),
+            lambda predictions, rows: losses.evaluate(loss, data.y[rows], predictions),
+            scheme.draw(data, ctx.rng("splits")),
+            data.n,
+            ctx,
+        )
+    errors, baseline = curve.values[:-1], float(curve.values[-1])
+    skill = 1 - errors / baseline if baseline else np.nan
+    table = Comparison({"error": errors, "se": curve.se[:-1], "skill": skill}, index=list(fits))
+    table.attrs = {"loss": losses.name_of(loss), "baseline": baseline}
+    return table
+
+
+def _common(fits: Any) -> "Results":
+    """The first fit, once all are known to share its rows and response."""
+    if not isinstance(fits, Mapping) or not fits:
+        raise TypeError("Give the fits by name, as in compare({'lasso': a, 'sparse LTS': b}).")
+    first_name, first = next(iter(fits.items()))
+    for name, fit in fits.items():
+        if not hasattr(fit, "_refit"):
+            raise TypeError(f"{name!r} must be a result from robusthd; got {type(fit).__name__}.")
+        ours, theirs = fit.model.design, first.model.design
+        if not (ours.index.equals(theirs.index) and np.array_equal(ours.y, theirs.y)):
+            raise ValueError(
+                f"{name!r} ({fit.nobs} rows) and {first_name!r} ({first.nobs} rows) differ in their "
+                "rows or response. Fit both to one response, after dropping the incomplete rows."
+            )
+    return first
+
+
+def _predictions(
+    refits: list[Refit], robust: bool, train: Indices, test: Indices, ctx: Context
+) -> Floats:
+    columns = [refit.predict(train, test, ctx) for refit in refits]
+    null = _null_score(refits[0].data, train, robust)
+    if refits[0].data.n_classes and columns[0].ndim == 1:
+        null = null[1] - null[0]
+    return np.stack([*columns, np.broadcast_to(null, columns[0].shape)], axis=1)
+
+
+def _null_score(data: Data, train: Indices, robust: bool) -> Any:
+    y = data.y[train]
+    if not data.n_classes:
+        return np.median(y) if robust else y.mean()
+    return np.log(np.bincount(y.astype(np.intp), minlength=data.n_classes) + 0.5)
