@@ -66,7 +66,7 @@ def fastest(call: Callable[[], Any]) -> tuple[float, Any]:
 
 @dataclass(frozen=True)
 class R:
-    """A peer in R. Its code sees the job's frame as ``d``, and that frame's ``y`` and matrix ``x``."""
+    """A peer in R. Its code sees the job's frame as ``d``, and from it ``y`` and matrix ``x``."""
 
     package: str
     call: str  # This alone is timed; its value is `fit`.

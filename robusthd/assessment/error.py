@@ -99,7 +99,13 @@ def prediction_error(
     True
     """
     table = compare(
-        {"fit": fit}, cv=cv, cost=cost, seed=seed, n_jobs=n_jobs, executor=executor, progress=progress
+        {"fit": fit},
+        cv=cv,
+        cost=cost,
+        seed=seed,
+        n_jobs=n_jobs,
+        executor=executor,
+        progress=progress,
     )
     return PredictionError.of(table)
 
@@ -170,7 +176,7 @@ def _common(fits: Any) -> "Results":
         ours, theirs = fit.model.design, first.model.design
         if not (ours.index.equals(theirs.index) and np.array_equal(ours.y, theirs.y)):
             raise ValueError(
-                f"{name!r} ({fit.nobs} rows) and {first_name!r} ({first.nobs} rows) differ in their "
+                f"{name!r} ({fit.nobs} rows) and {first_name!r} ({first.nobs} rows) differ in "
                 "rows or response. Fit both to one response, after dropping the incomplete rows."
             )
     return first

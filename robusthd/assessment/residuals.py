@@ -50,7 +50,9 @@ def _out_of_fold(refit: Refit, fit: Fit, scores: Floats, ctx: Context) -> Floats
     usable = np.ones(data.n, bool)
     if not data.n_classes:
         usable[order[-2:]] = fit.path.weights[fit.index, order[-2:]] > 0
-    folds = [(np.flatnonzero(usable & (fold != k)), np.flatnonzero(fold == k)) for k in range(FOLDS)]
+    folds = [
+        (np.flatnonzero(usable & (fold != k)), np.flatnonzero(fold == k)) for k in range(FOLDS)
+    ]
 
     def in_row_order(predictions: Floats, rows: Indices) -> tuple[Floats, Floats]:
         return predictions[np.argsort(rows)], np.empty(0)

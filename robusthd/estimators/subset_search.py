@@ -146,9 +146,7 @@ class SubsetSearch(ABC):
         finished = ctx.map(finish, [lane for lane in lanes if lane], "finalists", parallel=parallel)
         return [merged(lane).best(n_finalists) for lane in zip(*finished, strict=True)]
 
-    def _at(
-        self, problem: TrimmedProblem, point: int, *start: Any, **how: Any
-    ) -> Candidates:
+    def _at(self, problem: TrimmedProblem, point: int, *start: Any, **how: Any) -> Candidates:
         self.aim(problem, point)
         return Candidates(*problem.descend(*start, **how))
 

@@ -219,7 +219,8 @@ def as_scheme(cv: Any, per_row: Callable[[Any, str], Array], n_input: int) -> Sc
     if isinstance(cv, str) or not isinstance(cv, Iterable):
         return Folds(K=_validate.integer(cv, "cv, as a number of folds,", 2))
     items: Any = cv if hasattr(cv, "shape") else list(cv)
-    if isinstance(items, list) and items and np.iterable(items[0]) and np.ndim(items[0][0]) == 1:
+    first: Any = items[0] if isinstance(items, list) and items else None
+    if isinstance(first, tuple | list) and len(first) == 2 and np.ndim(first[0]) == 1:
         return GivenSplits(np.array([[counts(train), counts(test)] for train, test in items]))
     columns = np.transpose(items) if np.ndim(items) == 2 else [items]
     return LabelledFolds(np.array([codes(labels, "cv") for labels in columns]))
