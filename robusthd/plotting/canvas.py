@@ -129,7 +129,7 @@ def log_scale(ax: Axes, axis: str, values: Floats) -> None:
 def tame(ax: Axes, axis: str, values: Floats, usual: float | None = None) -> Floats:
     """Make an axis logarithmic beyond ``usual`` if a few values would squash all others.
 
-    Call it once the axis has its label. Returns the values to draw: infinite ones stand beyond the others.
+    The axis must have its label. Returns the values to draw, with infinite ones at the edge.
     """
     finite, ticks = values[np.isfinite(values)], getattr(ax, f"{axis}axis")
     if usual is None:

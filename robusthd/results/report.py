@@ -112,7 +112,7 @@ class Report:
 
     def _choice(self) -> None:
         result, selection, index = self.result, self.fit.selection, self.fit.index
-        if getattr(selection, "moved", False):
+        if selection.moved:
             self.right["Selected by"] = "the caller"
         elif selection.name:
             tuning = result.model.spec.tuning
@@ -175,7 +175,9 @@ class Report:
         worst, cutoff = worst_rows(outliers), outliers.attrs["cutoff"]
         n = len(outliers)
         self.left["Outliers flagged"] = f"{len(worst):,} ({len(worst) / n:.1%})"
-        note = f"Rows are flagged if sresid, corrected for overfitting, is beyond {cutoff:.3g}"
+        correction = outliers.attrs["correction"]
+        what = "sresid" if correction == "none" else f"sresid ({correction}, against overfitting)"
+        note = f"Rows are flagged if {what} is beyond {cutoff:.3g}"
         if self.design.classes is None:
             note += f", as about {math.erfc(cutoff / math.sqrt(2)):.1%} of clean rows are by chance"
         limit = self.max_outliers

@@ -100,7 +100,7 @@ class Summary(summary2.Summary):
         notes = (f'<p style="margin:.3em 0">{html.escape(note)}</p>' for note in self.extra_txt)
         return "\n".join(
             [
-                # These classes keep a notebook from typesetting what stands between dollar signs.
+                # These classes keep a notebook from typesetting $x$.
                 '<div class="tex2jax_ignore mathjax_ignore" style="max-width:72em">',
                 f"<strong>{html.escape(self.title or '')}</strong>",
                 *tables[:1],
