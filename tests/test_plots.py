@@ -67,7 +67,7 @@ def test_draws_on_the_axes_given(fit, method):
 
 
 def test_path_names_the_selected_and_marks_the_choice(fit):
-    ax = drawn(fit.plot_path(max_labels=25))
+    ax = drawn(fit.plot_path())
     assert names_on(ax) == set(fit.selected)
     for column in fit.selected:
         expected = np.column_stack([fit.path["lambda"], fit.coef_path()[column]])
@@ -171,7 +171,7 @@ def test_many_rows_make_a_small_file():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(20_000, 2))
     figure = rhd.lasso(X, X[:, 0] + rng.normal(size=len(X)), lambda_=0).plot_diagnostics("fitted")
-    assert 10 <= len(names_on(drawn(figure))) <= 20
+    assert len(names_on(drawn(figure))) == 5
     figure.savefig(file := io.BytesIO(), format="svg")
     assert file.tell() < 400_000
 
@@ -182,6 +182,13 @@ def test_intervals_of_lmrob(cars):
     order = [label.get_text() for label in ax.get_yticklabels()]
     ends = np.array(ax.collections[0].get_segments())[:, :, 0]
     np.testing.assert_allclose(ends, fit.conf_int().loc[order])
+
+
+def test_small_axes_list_fewer_coefficients_rather_than_tiny_ones(fit):
+    ax = drawn(fit.plot_coef(ax=Figure((4, 1.8)).subplots()))
+    labels = ax.get_yticklabels()
+    assert labels[0].get_fontsize() >= 6.5
+    assert ax.get_ylabel() == f"Predictor (top {len(labels)} of {fit.df_model})"
 
 
 def test_stability_shows_the_most_frequent():

@@ -125,6 +125,11 @@ def test_sequence_and_the_points_ruled_out(nci100):
     assert head(fit.summary(s=2))["Selected by"] == "the caller"
 
 
+def test_a_choice_at_the_end_of_the_grid_is_pointed_out(cars):
+    assert "smallest tried" in flat(rhd.lasso("MPG ~ Weight", cars, lambda_=[9, 0.01], crit="BIC"))
+    assert "smallest tried" not in flat(rhd.lasso("MPG ~ Weight", cars, lambda_=[9, 0], crit="BIC"))
+
+
 def test_what_was_done_to_the_data():
     cars = rhd.datasets.load_topgear()
     fit = rhd.rlars("MPG ~ Weight + BHP + Fuel", cars)

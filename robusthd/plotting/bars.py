@@ -17,22 +17,27 @@ from robusthd.results.wording import name
 if TYPE_CHECKING:
     from robusthd.results.base import Results
 
+_SMALLEST_FONT = 6.5
+
 
 def _named_rows(
     ax: Any, labels: Sequence[Any] | pd.Index, total: int, what: str, pitch: float = 0.22
-) -> Axes:
-    """Axes with a row per label from the top down, out of ``total`` that there are."""
-    count = len(labels)
-    (ax,) = canvas.panels(ax, 1, height=max(2.2, 1 + pitch * count))
-    room = 72 * ax.bbox.height / ax.figure.dpi / (count + 2) / 1.2
-    size = min(FontProperties(size="small").get_size_in_points(), room)
-    names = [name(label, 36) for label in labels]
+) -> tuple[Axes, int]:
+    """Axes with a row per label from the top down, and the number of rows.
+
+    If the labels are the first of a ``total`` (else 0), small axes may show fewer of them.
+    """
+    (ax,) = canvas.panels(ax, 1, height=max(2.2, 1 + pitch * len(labels)))
+    room = 72 * ax.bbox.height / ax.figure.dpi / 1.2  # For the letters, in points.
+    count = min(len(labels), max(int(room / _SMALLEST_FONT) - 2, 1)) if total else len(labels)
+    size = min(FontProperties(size="small").get_size_in_points(), room / (count + 2))
+    names = [name(label, 36) for label in labels[:count]]
     ax.set_yticks(range(count), names, fontsize=size, **canvas.AS_TEXT)
     ax.set_ylim(max(count, 1) - 0.4, -0.6)
-    ax.set_ylabel(what if count == total else f"{what} (top {count} of {total:,})")
+    ax.set_ylabel(what if count >= total else f"{what} (top {count} of {total:,})")
     if not count:
         ax.text(0.02, 0.5, "No variable is selected", transform=ax.transAxes)
-    return ax
+    return ax, count
 
 
 def plot_coef(
@@ -48,9 +53,10 @@ def plot_coef(
     else:
         shown = shown[largest_first(np.abs(slopes[:, shown]).max(axis=0))]
         units = np.ones(len(shown))
+    pitch = 0.22 if len(slopes) == 1 else min(0.1 * len(slopes), 0.4)
+    ax, count = _named_rows(ax, design.columns[shown], len(active), "Predictor", pitch)
+    shown, units = shown[:count], units[:count]
     values = slopes[:, shown] * units
-    pitch = 0.22 if len(values) == 1 else min(0.1 * len(values), 0.4)
-    ax = _named_rows(ax, design.columns[shown], len(active), "Predictor", pitch)
     ax.set_xlabel("Standardised coefficient" if standardize else "Coefficient")
     canvas.upright(ax, 0, linestyle="-")
     handles = []
@@ -84,8 +90,8 @@ def plot_stability(frequencies: pd.Series, ax: Any = None, *, max_labels: int = 
     values = frequencies.to_numpy(dtype=float)
     total = int(np.sum(values > 0))
     shown = largest_first(values)[: min(total, _validate.integer(max_labels, "max_labels", 1))]
-    ax = _named_rows(ax, frequencies.index[shown], total, "Predictor")
-    ax.barh(np.arange(len(shown)), values[shown], height=0.7, color=canvas.BLUE)
+    ax, count = _named_rows(ax, frequencies.index[shown], total, "Predictor")
+    ax.barh(np.arange(count), values[shown[:count]], height=0.7, color=canvas.BLUE)
     ax.set(xlim=(0, 1), xlabel="Share of subsamples in which it is selected")
     return canvas.figure_of(ax)
 
@@ -103,7 +109,7 @@ def plot_comparison(table: pd.DataFrame, loss: str, ax: Any = None) -> Figure:
     """
     errors, se = (table[column].to_numpy(dtype=float) for column in ("error", "se"))
     errors, se = (np.where(np.isfinite(each), each, np.nan) for each in (errors, se))
-    ax = _named_rows(ax, table.index, len(table), "Fit", pitch=0.4)
+    ax, _ = _named_rows(ax, table.index, 0, "Fit", pitch=0.4)
     if canvas.spans_decades(errors):
         canvas.log_scale(ax, "x", errors)
     ax.errorbar(errors, np.arange(len(table)), xerr=se, fmt="o", color=canvas.BLUE, capsize=3)

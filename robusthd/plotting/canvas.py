@@ -88,6 +88,8 @@ def legend(owner: Any, handles: Sequence[Artist], columns: int, **place: Any) ->
     )
     for text, handle in zip(box.get_texts(), handles, strict=True):
         text.set(text=handle.get_label(), **AS_TEXT)
+    for mark in box.get_lines():
+        mark.set_markersize(max(mark.get_markersize(), 4))
     return box
 
 

@@ -92,7 +92,7 @@ def plot_path(
     *,
     alpha: float | None = None,
     standardize: bool = False,
-    max_labels: int = 20,
+    max_labels: int = 25,
     ax: Any = None,
 ) -> Figure:
     """See `Results.plot_path`."""
@@ -130,6 +130,8 @@ def plot_path(
         panel.set_ylabel("Standardised coefficient" if standardize else "Coefficient")
         panel.axhline(0, **canvas.GUIDE, gid="zero")
         handles = _others(panel, positions, np.delete(lines, named, axis=0))
+        if len(chosen) and (unnamed := np.count_nonzero(sizes) - len(named)):
+            handles[0].set_label(f"{handles[0].get_label()}, {unnamed:,} of them selected")
         if len(chosen):
             marker = canvas.upright(panel, positions[chosen[0]], label=chosen_label(fit))
             handles.insert(0, marker)

@@ -33,8 +33,10 @@ _R_NAMES = {"rqq": "qq", "rindex": "index", "rfit": "fitted", "rdiag": "map"}
 class _Rows:
     """Each panel labels its axes, draws its guides and returns where the rows go."""
 
-    def __init__(self, result: "Results", max_labels: int) -> None:
+    def __init__(self, result: "Results", max_labels: int | None) -> None:
         self.result, self.design = result, result.model.design
+        if max_labels is None:
+            max_labels = 5 if result.nobs > canvas.MANY else 20
         self.max_labels = _validate.integer(max_labels, "max_labels", 0)
         self.outliers = result.outliers()
         self.cutoff = self.outliers.attrs["cutoff"]
@@ -63,7 +65,9 @@ class _Rows:
         for label, rows, style in self._groups():
             if rows.any():
                 style = {"markersize": 4.5, "markeredgewidth": 0.7, "alpha": 0.85} | style
-                style["markersize"] *= 0.4 if many else 1
+                if many:  # Drawn last, a rare kind would hide the regular rows, and seem common.
+                    style["markersize"] *= 0.4
+                    style["zorder"] = 2.1 if label == "Regular" else 2
                 handles += ax.plot(x[rows], y[rows], ls="", rasterized=many, label=label, **style)
         ax.margins(0.07)
         points = np.column_stack([x, y])
@@ -181,7 +185,7 @@ def plot_diagnostics(
     result: "Results",
     which: str | Sequence[str] | None = None,
     *,
-    max_labels: int = 20,
+    max_labels: int | None = None,
     ax: Any = None,
 ) -> Figure:
     """See `Results.plot_diagnostics`."""
@@ -197,7 +201,7 @@ def plot_diagnostics(
     return figure
 
 
-def plot_weights(result: "Results", *, max_labels: int = 20, ax: Any = None) -> Figure:
+def plot_weights(result: "Results", *, max_labels: int | None = None, ax: Any = None) -> Figure:
     """See `Results.plot_weights`."""
     rows = _Rows(result, max_labels)
     (ax,) = canvas.panels(ax, 1)

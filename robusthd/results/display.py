@@ -79,7 +79,7 @@ class Displays:
         alpha: float | None = None,
         fit: str | None = None,
         standardize: bool = False,
-        max_labels: int = 20,
+        max_labels: int = 25,
         ax: Any = None,
     ) -> "Figure":
         """Plot the slopes along the path, and name those of the selected fit (R's ``coefPlot``).
@@ -143,13 +143,15 @@ class Displays:
         result = self._shown(**point)
         return plot_coef(result, standardize=standardize, max_labels=max_labels, ax=ax)
 
-    def plot_weights(self, *, max_labels: int = 20, ax: Any = None, **point: Any) -> "Figure":
+    def plot_weights(
+        self, *, max_labels: int | None = None, ax: Any = None, **point: Any
+    ) -> "Figure":
         """Plot the estimator's weights, marked by what `outliers` makes of each row.
 
         Parameters
         ----------
-        max_labels : int
-            The most rows to name: first the outliers, then other rows of weight 0.
+        max_labels : int, optional
+            The most rows to name (20, or 5 of over 2,000): the outliers, then others of weight 0.
         ax : matplotlib Axes, optional
         **point
             Another point of the path, as for `at`.
@@ -162,7 +164,7 @@ class Displays:
         self,
         which: str | Sequence[str] | None = None,
         *,
-        max_labels: int = 20,
+        max_labels: int | None = None,
         ax: Any = None,
         **point: Any,
     ) -> "Figure":
@@ -175,8 +177,8 @@ class Displays:
             value and the robust distance across; "response" shows the response against the fit.
             R's "rqq", "rindex", "rfit" and "rdiag" work too. The default is "all": the first
             four, or for a classifier the last four. On a single ``ax`` it is "map".
-        max_labels : int
-            The most rows to name, the worst first.
+        max_labels : int, optional
+            The most rows to name (20, or 5 of over 2,000), the worst first.
         ax : matplotlib Axes, or one for each panel, optional
         **point
             Another point of the path, as for `at`.

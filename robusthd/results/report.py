@@ -126,8 +126,18 @@ class Report:
             self.right[label] = number(selection.values[index]) + (
                 f" (SE {number(se)})" if np.isfinite(se) else ""
             )
+        self._edge()
         figures = {"Scale": result.scale, "Objective": self.fit.path.objective[index]}
         self.right |= {key: value for key, value in figures.items() if not np.isnan(value)}
+
+    def _edge(self) -> None:
+        points, index = self.fit.path.points, self.fit.index
+        if "step" in points or self.fit.selection.name is None or self.fit.selection.moved:
+            return
+        alphas = points.get("alpha", np.zeros(len(self.fit.path)))
+        lambdas = points["lambda"][alphas == alphas[index]]
+        if 0 < points["lambda"][index] == lambdas.min() < lambdas.max():
+            self.notes.append("The selected lambda is the smallest tried; a smaller may do better.")
 
     def _coefficients(self) -> None:
         result: Any = self.result

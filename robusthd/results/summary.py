@@ -83,13 +83,14 @@ class Summary(summary2.Summary):
     def as_html(self) -> str:
         """An HTML fragment, which takes its fonts and colours from the page."""
         sides = {"l": "left", "c": "center", "r": "right"}
+        style = {key: f"text-align:{side};padding:.15em .6em" for key, side in sides.items()}
         tables = []
         for rows, align, header in self._cells():
             lines = []
             for i, row in enumerate(rows):
                 tag = "th" if header and i == 0 else "td"
                 cells = (
-                    f'<{tag} style="text-align:{sides[a]};padding:.15em .6em">{html.escape(x)}</{tag}>'
+                    f'<{tag} style="{style[a]}">{html.escape(x)}</{tag}>'
                     for x, a in zip(row, align, strict=True)
                 )
                 lines.append(f"<tr>{''.join(cells)}</tr>")
