@@ -1,0 +1,211 @@
+"""What the S-, M- and least-squares elastic nets share: units, the grid, and the path."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from robusthd._cext.descent import Solution
+from robusthd._data import Data
+from robusthd._estimator import Estimator
+from robusthd._memory import require_memory
+from robusthd._parallel import Context
+from robusthd._path import Path, Points
+from robusthd._typing import Flags, Floats
+from robusthd.estimators.pense.problem import Loss, Problem, Units
+
+_LEAST_ALPHA = 0.01  # The grid of a smaller alpha is that of this one.
+
+
+@dataclass(frozen=True, eq=False)
+class Penalty:
+    alphas: Floats
+    lambdas: Floats | None = None
+    nlambda: int = 50
+    min_ratio: float | None = None
+    loadings: Floats | None = None  # One per column of the whole design.
+    standardize: bool = True
+    y_scale: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """An estimator's problem on some data, before alpha is chosen."""
+
+    data: Data
+    problem: Problem
+    units: Units
+    lambda_unit: float  # The user's lambda, times this, is the problem's.
+    y_scale: float  # What the ridge term is divided by.
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    """The minima along one alpha: for each penalty one or more, the best first."""
+
+    problem: Problem
+    lambdas: Floats  # In the problem's units.
+    minima: list[list[Solution]]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Family(Estimator):
+    penalty: Penalty
+
+    @abstractmethod
+    def locate(self, X: Floats) -> tuple[Floats, Floats, Flags]:
+        """The centre and scale of each column, and where that is a fallback."""
+
+    @abstractmethod
+    def loss(self, n: int) -> Loss: ...
+
+    @abstractmethod
+    def null_pull(self, setup: Setup) -> Floats:
+        """Weights times residuals of the fit without penalised slopes."""
+
+    @abstractmethod
+    def solve(self, setup: Setup, points: Points, ctx: Context) -> list[Solved]: ...
+
+    def fixed_scale(self) -> float | None:
+        """The scale that the residuals are divided by in the objective, if there is one."""
+        return None
+
+    def row_fit(self, setup: Setup, problem: Problem, solution: Solution) -> tuple[Floats, float]:
+        """The weights and the residual scale to report."""
+        weights = problem.weights(solution, problem.residuals(solution))
+        return weights, solution.scale * setup.units.y_scale
+
+    def objective(self, setup: Setup, solution: Solution, lam: float, scale: float) -> float:
+        """In the problem's units; ``scale`` is from `row_fit`."""
+        return solution.objective
+
+    def _centers_and_scales(self, data: Data, ctx: Context) -> list[Any]:
+        step = max(200_000 // data.n, 1)
+        blocks = [data.X[:, first : first + step] for first in range(0, data.p, step)]
+        parts = ctx.map(
+            lambda block, _: self.locate(block),
+            [*blocks, data.y[:, None]],
+            "standardising",
+            parallel=len(blocks) > 1,
+        )
+        return [np.concatenate(each) for each in zip(*parts, strict=True)]
+
+    def prepare(self, data: Data, ctx: Context) -> Setup:
+        penalty, fixed = self.penalty, self.fixed_scale()
+        center, spread, _ = self._centers_and_scales(data, ctx)
+        if not data.intercept:  # A constant column then has a part to play.
+            center, spread = 0 * center, np.where(spread > 0, spread, np.abs(center))
+        y_center, y_spread = center[-1], spread[-1] or abs(center[-1]) or 1.0
+        loadings = np.ones(data.p) if penalty.loadings is None else penalty.loadings[data.columns]
+        places = np.flatnonzero((spread[:-1] > 0) & np.isfinite(loadings))
+        labels, spread = data.columns[places], spread[places]
+        units = Units(np.zeros(data.width), np.ones(data.width), y_center, fixed or y_spread)
+        units.center[labels], units.scale[labels] = center[places], spread
+
+        y_scale = penalty.y_scale or y_spread
+        with np.errstate(over="ignore"):
+            # The penalty is on the slopes of the columns as given, or as standardised.
+            stretch = np.ones(len(places)) if penalty.standardize else 1 / spread
+            l1 = stretch if penalty.loadings is None else loadings[places] / spread
+            typical = float(np.median(l1[l1 > 0])) if l1.any() else 1.0
+            l1 = l1 / typical
+            l2 = l1 * stretch * (units.y_scale / y_scale)
+            lambda_unit = typical * (fixed or 1 / y_spread)
+        if not (np.isfinite(l2).all() and 0 < lambda_unit < np.inf):
+            raise ValueError(
+                "The penalty overflows: the units of X and y, penalty_loadings and y_scale are too "
+                "far apart. Rescale them."
+            )
+        Z, y = units.standardize(data, places)
+        problem = Problem(Z, y, data.intercept, labels, l1, l2, self.loss(data.n))
+        return Setup(data, problem, units, lambda_unit, y_scale)
+
+    def largest_penalty(self, setup: Setup) -> float:
+        """For the lasso and in the problem's units: where the first slope leaves zero."""
+        problem = setup.problem
+        pull = np.abs(self.null_pull(setup) @ problem.Z[: problem.n]) / problem.n
+        penalised = problem.l1 > 0
+        largest = (pull[penalised] / problem.l1[penalised]).max(initial=0)
+        return float(largest) if largest > 1e-12 else 1.0
+
+    def points(self, setup: Setup) -> Points:
+        penalty, grids = self.penalty, []
+        if penalty.lambdas is None:
+            largest = self.largest_penalty(setup) / setup.lambda_unit
+        for share in np.maximum(penalty.alphas, _LEAST_ALPHA):
+            if penalty.lambdas is None:
+                tall = setup.data.n > setup.problem.p
+                ratio = penalty.min_ratio or share * (1e-3 if tall else 1e-2)
+                grids.append(largest / share * ratio ** np.linspace(0, 1, penalty.nlambda))
+            else:
+                grids.append(penalty.lambdas)
+        return {"lambda": np.concatenate(grids), "alpha": penalty.alphas.repeat(len(grids[0]))}
+
+    def curves(self, setup: Setup, points: Points) -> list[tuple[float, Floats]]:
+        """Each alpha with its penalties, in the problem's units."""
+        n, m = setup.data.n, len(points["lambda"])
+        require_memory(3 * n * m, f"A path of {m:,} fits to {n:,} rows", "Use a smaller grid.")
+        with np.errstate(over="ignore"):
+            lambdas = np.minimum(points["lambda"] * setup.lambda_unit, 1e150)
+        return [(a, lambdas[points["alpha"] == a]) for a in dict.fromkeys(points["alpha"].tolist())]
+
+    def grid(self, data: Data) -> Points:
+        return self.points(self.prepare(data, Context(0)))
+
+    def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
+        setup = self.prepare(data, ctx)
+        return self.path(setup, grid, self.solve(setup, grid, ctx))
+
+    def path(
+        self,
+        setup: Setup,
+        points: Points,
+        solved: Sequence[Solved],
+        ranks: Sequence[int] | None = None,
+    ) -> Path:
+        """Of the best minimum at each point, or the one of the given rank."""
+        units, rank = setup.units, iter(ranks or [0] * len(points["lambda"]))
+        chosen = [replace(s, minima=[[level[next(rank)]] for level in s.minima]) for s in solved]
+        solutions = [(s.problem, level[0]) for s in chosen for level in s.minima]
+        weights, scale = np.empty((len(solutions), setup.data.n)), np.empty(len(solutions))
+        lambdas, objective = np.concatenate([s.lambdas for s in solved]), np.empty(len(solutions))
+        for i, (problem, solution) in enumerate(solutions):
+            weights[i], scale[i] = self.row_fit(setup, problem, solution)
+            objective[i] = self.objective(setup, solution, lambdas[i], scale[i])
+        loss, boost, converged = np.array([(s.loss, s.boost, s.converged) for _, s in solutions]).T
+        factors, labels = np.zeros(setup.data.width), setup.problem.labels
+        with np.errstate(over="ignore"):
+            factors[labels] = setup.problem.l2 * units.scale[labels] * units.scale[labels]
+            if self.fixed_scale() is None:
+                objective = objective * units.y_scale * units.y_scale
+        return Path(
+            points,
+            *coefficients(units, chosen),
+            scale,
+            objective,
+            weights,
+            weights,
+            converged > 0,
+            ridge=setup.data.n * lambdas * (1 - points["alpha"]) / boost,
+            ridge_factors=factors,
+            extras={
+                "loss": loss,
+                "units": units,
+                "used": labels,
+                "y_scale": setup.y_scale,
+                "penalty": self.penalty,
+            },
+        )
+
+
+def coefficients(units: Units, solved: Sequence[Solved]) -> tuple[Floats, sparse.csr_array]:
+    """The intercepts and slopes of all minima, in the user's units."""
+    parts = [
+        units.coefficients(each.problem, [one for level in each.minima for one in level])
+        for each in solved
+    ]
+    intercepts, slopes = zip(*parts, strict=True)
+    return np.concatenate(intercepts), sparse.vstack(slopes, format="csr")

@@ -1,0 +1,42 @@
+"""The losses by which this family is cross-validated, with their standard errors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from robusthd._typing import Array, Floats, Indices
+from robusthd.scale import tau_terms
+
+WEIGHTED = {"wrmspe": 2, "wmape": 1}  # The power of the errors that is averaged.
+
+
+def tau(y: Floats, predictions: Floats, rows: Indices) -> tuple[Floats, Floats]:
+    out = np.empty((2, predictions.shape[1]))
+    for j, column in enumerate(predictions.T):
+        unit, terms = tau_terms(y[rows] - column)
+        out[:, j] = _power_mean(terms, np.ones(len(rows)), 2, unit)
+    return out[0], out[1]
+
+
+def weighted(
+    y: Floats, weights: Sequence[Array], power: int, predictions: Floats, rows: Indices
+) -> tuple[Floats, Floats]:
+    """``weights`` holds one vector per fit, or one for all."""
+    out = np.empty((2, predictions.shape[1]))
+    for j, column in enumerate(predictions.T):
+        own = weights[j % len(weights)][rows].astype(float)
+        size = np.where(own > 0, np.abs(y[rows] - column), 0)
+        unit = size.max() or 1.0
+        out[:, j] = _power_mean((size / unit) ** power, own, power, unit)
+    return out[0], out[1]
+
+
+def _power_mean(terms: Floats, weights: Floats, power: int, unit: Any) -> tuple[float, float]:
+    """The root of a weighted mean, and by the delta method its standard error."""
+    if not weights.any():
+        return np.nan, np.nan
+    shares = weights / weights.sum()
+    mean = shares @ terms
+    value = unit * mean ** (1 / power)
+    return value, value * np.linalg.norm(shares * (terms - mean)) / (power * mean or 1)
