@@ -1,0 +1,149 @@
+"""The losses of the trimmed elastic net, and runs of fits that need no return to Python.
+
+Every objective here is twice the sum of the losses and the penalty, as in `TrimmedSquares`.
+"""
+
+import numpy as np
+
+from libc.math cimport M_PI, erfc, exp, fabs, log1p, sqrt
+from libc.string cimport memcpy
+
+from robusthd._cext.active_set cimport EXACT, PARTIAL, STALLED
+from robusthd._cext.csteps cimport TrimmedProblem
+from robusthd._cext.logistic cimport Logistic
+from robusthd._cext.trimmed_squares cimport TrimmedSquares
+
+
+cdef class TrimmedClasses(TrimmedProblem):
+    """TrimmedClasses(X, classes, quota, n_scores, intercept, grouped), at `l1` and `l2`.
+
+    A fit ends once no margin moves by `tolerance`. With `bounded_merit`, logistic fits are ranked
+    by the Bianco-Yohai score, on which a badly misclassified row has a limited effect.
+    """
+
+    cdef Logistic solver
+    cdef public double l1, l2, tolerance
+    cdef public bint bounded_merit
+    cdef double* w
+
+    def __init__(self, X, classes, quota, Py_ssize_t n_scores, bint intercept, bint grouped):
+        self.solver = Logistic(X, classes, n_scores, intercept, grouped)
+        TrimmedProblem.__init__(self, classes, quota, self.solver.size)
+        self.w, self.tolerance = self.doubles(self.n), self.solver.tolerance
+
+    cdef int fit(self, const double* w, Py_ssize_t scans, double* objective) except -1 nogil:
+        memcpy(self.w, w, self.n * sizeof(double))
+        self.solver.l1, self.solver.l2, self.solver.tolerance = self.l1, self.l2, self.tolerance
+        cdef int outcome = self.solver.solve(self.w, scans)
+        self.converged, self.partial = outcome != STALLED, outcome == PARTIAL
+        objective[0] = 2 * self.solver.objective
+        return 0
+
+    cdef void save(self, double* state) noexcept nogil:
+        self.solver.save(state)
+
+    cdef void load(self, const double* state) noexcept nogil:
+        self.solver.load(state)
+
+    cdef bint row_losses(self, double* out) except -1 nogil:
+        self.solver.losses(self.solver.scores, out)
+        return has_slopes(self.solver, self.solver.state)
+
+    cdef bint losses_at(self, const double* state, double* out) except -1 nogil:
+        self.solver.scores_at(state, self.solver.trial_scores)
+        self.solver.losses(self.solver.trial_scores, out)
+        self.tick(<double>self.n * self.state_size)
+        return has_slopes(self.solver, state)
+
+    cdef double merit(self, double objective) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef double total = 0
+        if not self.bounded_merit:
+            return objective
+        for i in range(self.n):
+            if self.w[i]:
+                total += bianco_yohai(self.solver.signs[i] * self.solver.scores[i])
+        return -total / self.h
+
+
+cdef bint has_slopes(Logistic solver, const double* state) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(solver.K, solver.size):
+        if state[j] != 0:
+            return True
+    return False
+
+
+cdef inline double correction(double loss) noexcept nogil:
+    """The integral of exp(-sqrt(max(1/2, -log v))) from 0 to exp(-loss)."""
+    cdef double a = sqrt(max(0.5, loss))
+    return exp(-loss - a) - exp(0.25) * sqrt(M_PI) / 2 * erfc(a + 0.5)
+
+
+cpdef double bianco_yohai(double margin) noexcept nogil:
+    """Bianco and Yohai's loss (c = 1/2) of the opposite label: bounded, and rising in the margin."""
+    cdef double near = log1p(exp(-fabs(margin))), far = near + fabs(margin)
+    cdef double t = far if margin > 0 else near, root = sqrt(0.5), rho = t * exp(-root)
+    if t > 0.5:
+        rho = (2.5 + 2 * root) * exp(-root) - 2 * (1 + sqrt(t)) * exp(-sqrt(t))
+    return rho + correction(near) + correction(far)
+
+
+cdef void take_factors(TrimmedProblem problem, bint squares, const double* f) noexcept nogil:
+    cdef Py_ssize_t j
+    if not squares:
+        (<TrimmedClasses>problem).solver.set_factors(f)
+        return
+    for j in range((<TrimmedSquares>problem).solver.p):
+        (<TrimmedSquares>problem).solver.l1_factor[j] = f[j]
+        (<TrimmedSquares>problem).solver.l2_factor[j] = f[j] * f[j]
+    (<TrimmedSquares>problem).solver.forget()
+
+
+cdef bint is_squares(TrimmedProblem problem, Py_ssize_t width) except -1:
+    """Which of the two losses this is, given factors for `width` columns."""
+    cdef bint squares = isinstance(problem, TrimmedSquares)
+    if width != ((<TrimmedSquares>problem).solver.p if squares else (<TrimmedClasses?>problem).solver.p):
+        raise ValueError("There must be one penalty factor per column.")
+    return squares
+
+
+def set_factors(TrimmedProblem problem not None, const double[::1] factors):
+    """Multiply each column's L1 penalty by its factor, and its ridge by the square of that."""
+    if len(factors):
+        take_factors(problem, is_squares(problem, len(factors)), &factors[0])
+
+
+def fit_each(TrimmedProblem problem not None, const unsigned char[:, ::1] counts,
+             const double[:, ::1] penalties, const double[:, ::1] starts,
+             const double[:, ::1] factors=None):
+    """A fit for each row of `counts` (the rows' weights), of (l1, l2) and of `factors`.
+
+    Those beyond the last of `starts` go on from the fit before. Returns states, objectives and
+    whether each converged.
+    """
+    cdef Py_ssize_t b, i, m = counts.shape[0]
+    cdef bint scaled = factors is not None and factors.shape[1] > 0
+    cdef bint squares = is_squares(problem, factors.shape[1]) if scaled else isinstance(problem, TrimmedSquares)
+    if (counts.shape[1] != problem.n or penalties.shape[0] != m or penalties.shape[1] != 2
+            or starts.shape[1] != problem.state_size or (scaled and factors.shape[0] != m)):
+        raise ValueError("The arrays do not match the problem.")
+    result = np.empty((m, problem.state_size)), np.empty(m), np.empty(m, np.uint8)
+    cdef double[:, ::1] state = result[0]
+    cdef double[::1] objective = result[1]
+    cdef unsigned char[::1] converged = result[2]
+    cdef double* l1 = &(<TrimmedSquares>problem).l1 if squares else &(<TrimmedClasses?>problem).l1
+    cdef double* l2 = &(<TrimmedSquares>problem).l2 if squares else &(<TrimmedClasses>problem).l2
+    with nogil:
+        for b in range(m):
+            for i in range(problem.n):
+                problem.trial[i] = counts[b, i]
+            l1[0], l2[0] = penalties[b, 0], penalties[b, 1]
+            if scaled:
+                take_factors(problem, squares, &factors[b, 0])
+            if b < starts.shape[0]:
+                problem.load(&starts[b, 0])
+            problem.fit(problem.trial, EXACT, &objective[b])
+            problem.save(&state[b, 0])
+            converged[b] = problem.converged
+    return result

@@ -1,0 +1,6 @@
+from robusthd._cext.csteps import TrimmedProblem
+from robusthd._typing import Floats
+
+class TrimmedScatter(TrimmedProblem):
+    def __init__(self, n: int, r: int) -> None: ...
+    def distances(self, clouds: Floats, ranks: Floats, cutoff: float) -> Floats: ...

@@ -1,0 +1,159 @@
+"""What differs between the three losses. Scores have the shape (fits, K, rows)."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from robusthd._cext.enet import ElasticNet
+from robusthd._cext.trimmed_net import TrimmedClasses
+from robusthd._cext.trimmed_squares import TrimmedSquares
+from robusthd._data import Data
+from robusthd._typing import Flags, Floats, Indices
+from robusthd.estimators.conditioning import Conditioned
+from robusthd.selection.class_losses import log_loss, probabilities
+
+Estimate = tuple[Floats, Floats]  # Values and their standard errors.
+
+
+def kept_mean(terms: Floats, keep: Flags) -> Estimate:
+    """The mean of the kept terms of each fit."""
+    count = keep.sum(axis=1)
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        mean = np.where(keep, terms, 0).sum(axis=1) / count
+        spread = np.where(keep, terms - mean[:, None], 0)
+        return mean, np.sqrt(np.einsum("ij,ij->i", spread, spread) / (count * (count - 1.0)))
+
+
+class Family(ABC):
+    """A loss and its response, which is ``center + unit * y``."""
+
+    K = 1
+    center, unit = 0.0, 1.0
+    grouped = False
+    start_size: int  # Rows of each stratum in a random start.
+    far: float  # Standardised predictors are held within this.
+    farthest_in_sd: float  # And within this when their standard deviation is taken.
+    criterion_name: str
+
+    def __init__(self, y: Floats, strata: Indices, quota: list[int], intercept: bool) -> None:
+        self.y, self.strata, self.intercept = y, strata, intercept
+        self.quota = np.array(quota, np.intp)
+        self.n, self.h = len(y), sum(quota)
+
+    @abstractmethod
+    def problem(self, Z: Floats, rows: Any, quota: Indices, tolerance: float) -> Any:
+        """The kernel for these rows, which ``Z`` holds."""
+
+    @abstractmethod
+    def targets(self) -> Floats:
+        """(K, n): what the fitted means aim at."""
+
+    @abstractmethod
+    def means(self, scores: Floats) -> Floats: ...
+
+    @abstractmethod
+    def criterion(self, scores: Floats, rows: Indices, keep: Flags) -> Estimate:
+        """What chooses alpha and lambda, from held-out scores of these rows."""
+
+    def second_criterion(self, scores: Floats, rows: Indices, keep: Flags) -> Estimate:
+        """What chooses the penalty of the reweighted fit."""
+        return self.criterion(scores, rows, keep)
+
+    def spread(self, keep: Flags) -> Floats:
+        """The scale of y on these rows, which divides the ridge."""
+        return np.ones(len(keep))
+
+
+class Gaussian(Family):
+    start_size, far, farthest_in_sd, criterion_name = 3, math.inf, math.inf, "rmspe"
+
+    def __init__(self, data: Data, hsize: float) -> None:
+        y = Conditioned.of(data.y[:, None], data.intercept)
+        h = min(_floor((data.n + 1) * hsize), data.n)
+        super().__init__(y.Z[: data.n, 0], np.zeros(data.n, np.intp), [h], data.intercept)
+        self.center, self.unit = float(y.center[0]), float(y.scale[0])
+
+    def problem(self, Z: Floats, rows: Any, quota: Indices, tolerance: float) -> TrimmedSquares:
+        y = self.y[rows]
+        return TrimmedSquares(ElasticNet(Z, len(y), self.intercept), y, quota[0])
+
+    def targets(self) -> Floats:
+        return self.y[None]
+
+    def means(self, scores: Floats) -> Floats:
+        return scores
+
+    def criterion(self, scores: Floats, rows: Indices, keep: Flags) -> Estimate:
+        mean, se = kept_mean((self.y[rows] - scores[:, 0]) ** 2, keep)
+        root = np.sqrt(mean)
+        return root * self.unit, se / np.where(root > 0, 2 * root, 1) * self.unit
+
+    def spread(self, keep: Flags) -> Floats:
+        y = np.broadcast_to(self.y, keep.shape)
+        center = kept_mean(y, keep)[0][:, None] * self.intercept
+        spread = np.sqrt(kept_mean((y - center) ** 2, keep)[0])
+        return np.where(spread > 1e-12, spread, 1.0)
+
+
+class Classes(Family):
+    # A row far out on its own class's side costs nothing, and so is kept. Unbounded, it would
+    # set the scale of its columns, and make them all look alike to the solver.
+    start_size, far, farthest_in_sd, criterion_name = 2, 1e5, 30.0, "log loss"
+
+    def problem(self, Z: Floats, rows: Any, quota: Indices, tolerance: float) -> TrimmedClasses:
+        problem = TrimmedClasses(Z, self.strata[rows], quota, self.K, self.intercept, self.grouped)
+        problem.tolerance = tolerance
+        return problem
+
+    def targets(self) -> Floats:
+        return (np.arange(len(self.quota))[-self.K :, None] == self.strata).astype(float)
+
+    def means(self, scores: Floats) -> Floats:
+        return probabilities(scores)[..., -self.K :, :]
+
+    def criterion(self, scores: Floats, rows: Indices, keep: Flags) -> Estimate:
+        return kept_mean(log_loss(scores, self.strata[rows]), keep)
+
+
+class Binomial(Classes):
+    def __init__(self, data: Data, hsize: float) -> None:
+        classes = data.y.astype(np.intp)
+        n0, n1 = np.bincount(classes, minlength=2).tolist()
+        h0 = min(_floor((n0 + 1) * hsize), n0)
+        h1 = min(max(_floor((data.n + 1) * hsize) - h0, 1), n1)
+        super().__init__(data.y, classes, [h0, h1], data.intercept)
+
+    def second_criterion(self, scores: Floats, rows: Indices, keep: Flags) -> Estimate:
+        return kept_mean((self.y[rows] - self.means(scores)[:, 0]) ** 2, keep)
+
+
+class Multinomial(Classes):
+    criterion_name = "trimmed log loss"
+
+    def __init__(self, data: Data, hsize: float, grouped: bool) -> None:
+        classes = data.y.astype(np.intp)
+        sizes = np.bincount(classes, minlength=data.n_classes).tolist()
+        quota = [min(_floor(size * hsize) + 1, size) for size in sizes]
+        super().__init__(data.y, classes, quota, data.intercept)
+        self.K, self.grouped = data.n_classes, grouped
+
+    def criterion(self, scores: Floats, rows: Indices, keep: Flags) -> Estimate:
+        """Without the largest tenth of each class's losses."""
+        classes = self.strata[rows]
+        losses, keep = np.where(keep, log_loss(scores, classes), np.inf), keep.copy()
+        for k in range(self.K):
+            own = classes == k
+            count = keep[:, own].sum(axis=1, keepdims=True)
+            losses[:, own] = np.sort(losses[:, own], axis=1)
+            keep[:, own] = np.arange(own.sum()) < count - count // 10
+        return kept_mean(losses, keep)
+
+    def second_criterion(self, scores: Floats, rows: Indices, keep: Flags) -> Estimate:
+        return super().criterion(scores, rows, keep)
+
+
+def _floor(x: float) -> int:
+    """Without 0.57 * 100 counting as less than 57."""
+    return math.floor(x + 1e-9)

@@ -1,0 +1,230 @@
+"""Elastic-net fits to given rows, on as few columns as give the exact answer.
+
+A state is K intercepts and then the slopes of each score, on the standardised design. With many
+more columns than rows the kernels see a basis instead: for a pure ridge the n principal axes,
+and otherwise a set of columns that grows until no other breaks the optimality conditions.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from robusthd._cext.runtime import padded
+from robusthd._cext.trimmed_net import fit_each, set_factors
+from robusthd._typing import Array, Floats, Indices
+from robusthd.estimators.enet_lts.families import Family
+
+# How far a margin may still move when a classifier's fit ends.
+FINE, COARSE = 1e-7, 3e-3
+CELLS = 1 << 20  # The size of temporary arrays.
+MANY_COLUMNS = 250
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Runs of ``count`` items of this size that stay within CELLS."""
+    step = max(CELLS // max(size, 1), 1)
+    return [slice(first, min(first + step, count)) for first in range(0, count, step)]
+
+
+class Basis:
+    """All columns as they are. Subclasses stand fewer in for them."""
+
+    def __init__(self, Z: Floats, factors: Floats) -> None:
+        self.Z, self.factors = Z, factors
+
+    def reduce(self, slopes: Floats) -> Floats:
+        return slopes
+
+    def expand(self, slopes: Floats) -> Floats:
+        return slopes
+
+
+class Columns(Basis):
+    def __init__(self, Z: Floats, factors: Floats, columns: Indices) -> None:
+        super().__init__(padded(len(Z), len(columns)), factors[columns])
+        self.Z[:] = Z.T[columns].T
+        self.columns, self.width = columns, Z.shape[1]
+
+    def reduce(self, slopes: Floats) -> Floats:
+        return slopes[:, self.columns]
+
+    def expand(self, slopes: Floats) -> Floats:
+        wide = np.zeros((len(slopes), self.width))
+        wide[:, self.columns] = slopes
+        return wide
+
+
+class Axes(Basis):
+    """A ridge fit lies in the span of the rows, and its penalty does not mind a rotation."""
+
+    def __init__(self, Z: Floats, factors: Floats) -> None:
+        gram = np.zeros((len(Z), len(Z)))
+        for part in blocks(Z.shape[1], len(Z)):
+            block = Z[:, part] / factors[part]
+            gram += block @ block.T
+        # Rows of unit length, so that a gross outlier does not drown the other axes.
+        length = np.sqrt(gram.diagonal())[:, None]
+        inverse = 1 / np.where(length > 0, length, np.inf)
+        values, vectors = np.linalg.eigh(gram * inverse * inverse.T)
+        real = values > 1e-13 * values[-1]
+        root, vectors = np.sqrt(values[real]), vectors[:, real]
+        super().__init__(padded(len(Z), len(root)), np.ones(len(root)))
+        self.Z[:] = length * vectors * root
+        self.whole, self.whole_factors, self.mix = Z, factors, inverse * vectors / root
+
+    def reduce(self, slopes: Floats) -> Floats:
+        return (slopes @ self.whole.T) @ self.mix
+
+    def expand(self, slopes: Floats) -> Floats:
+        return (slopes @ self.mix.T) @ self.whole / self.whole_factors / self.whole_factors
+
+
+class Fits(NamedTuple):
+    net: "Net"
+    states: Floats  # In the net's basis.
+    objective: Floats  # Twice the sum of the losses and the penalty.
+    converged: Array
+
+    def scores(self, rows: Any = None) -> Floats:
+        """(fits, K, rows)."""
+        family, (intercepts, slopes) = self.net.family, self.net.split(self.states)
+        Z = self.net.basis.Z[: family.n]
+        scores = slopes @ (Z.T if rows is None else Z.T.take(rows, axis=1))
+        scores += intercepts.reshape(-1, 1)
+        return scores.reshape(len(self.states), family.K, -1)
+
+    def coefficients(self) -> tuple[Floats, sparse.csr_array]:
+        """Intercepts (fits, K), and slopes (fits * K, p)."""
+        intercepts, slopes = self.net.split(self.states)
+        return intercepts.copy(), sparse.csr_array(self.net.basis.expand(slopes))
+
+    def whole_states(self) -> Floats:
+        return self.net.translate(self.states, self.net.basis.expand)
+
+
+@dataclass(frozen=True)
+class Net:
+    """A loss, a design and a penalty factor per column. It holds no kernel, and so pickles."""
+
+    family: Family
+    Z: Floats
+    factors: Floats
+    basis: Basis
+
+    @classmethod
+    def of(cls, family: Family, Z: Floats, factors: Floats, ridge: bool) -> "Net":
+        """``ridge`` says that no fit will have an L1 penalty."""
+        n, p = Z.shape
+        basis = Basis(Z, factors)
+        if ridge and p > 2 * n:
+            basis = Axes(Z, factors)
+        elif not ridge and p > max(2 * n, MANY_COLUMNS):
+            basis = Columns(Z, factors, np.zeros(0, np.intp))
+        return cls(family, Z, factors, basis)
+
+    def blocks(self, count: int) -> list[slice]:
+        return blocks(count, self.family.K * max(self.Z.shape))
+
+    def split(self, states: Floats) -> tuple[Floats, Floats]:
+        K = self.family.K
+        return states[:, :K], states[:, K:].reshape(len(states) * K, states.shape[1] // K - 1)
+
+    def translate(self, states: Floats, how: Any) -> Floats:
+        if type(self.basis) is Basis:
+            return states
+        intercepts, slopes = self.split(states)
+        return np.hstack([intercepts, how(slopes).reshape(len(states), -1)])
+
+    def problem(self, tolerance: float) -> Any:
+        problem = self.family.problem(self.basis.Z, slice(None), self.family.quota, tolerance)
+        set_factors(problem, self.basis.factors)
+        return problem
+
+    def including(self, columns: Indices) -> "Net":
+        if not isinstance(self.basis, Columns) or np.isin(columns, self.basis.columns).all():
+            return self
+        columns = np.union1d(self.basis.columns, columns)
+        return replace(self, basis=Columns(self.Z, self.factors, columns))
+
+    def holding(self, states: Floats) -> tuple["Net", Floats]:
+        """A net whose basis holds these whole states, and the states in that basis."""
+        net = self
+        if isinstance(self.basis, Columns):
+            net = self.including(np.flatnonzero(self.split(states)[1].any(axis=0)))
+        return net, net.translate(states, net.basis.reduce)
+
+    def grown(self, fits: Fits, counts: Array, l1: Floats, factors: Floats | None = None) -> "Net":
+        """With the columns that these fits lack; the net itself if they are optimal."""
+        if not isinstance(self.basis, Columns):
+            return self
+        family = self.family
+        residuals = (family.targets() - family.means(fits.scores())) * (counts / l1[:, None])[
+            :, None
+        ]
+        pull = np.abs(residuals.reshape(-1, family.n) @ self.Z[: family.n])
+        pull = pull.reshape(len(counts), family.K, -1)
+        pull = np.hypot.reduce(pull, axis=1) if family.grouped else pull.max(axis=1)
+        pull = (pull / (self.factors if factors is None else factors)).max(axis=0)
+        pull[self.basis.columns] = 0
+        if not pull.max() > 1 + 1e-9:
+            return self
+        near = np.flatnonzero(pull > 0.85)
+        room = max(len(self.basis.columns) // 2, 60)
+        return self.including(near[np.argsort(-pull[near], kind="stable")[:room]])
+
+    def fit(
+        self,
+        counts: Array,
+        penalties: Floats,
+        starts: Floats | None,
+        tolerance: float,
+        factors: Floats | None = None,
+    ) -> Fits:
+        """One fit per row of ``counts`` (how often each row counts) and of ``penalties``.
+
+        Those are (l1, l2) for the mean loss. ``starts`` are in this net's basis, and fits beyond
+        the last go on from the one before. ``factors`` has a row per fit; not for `Axes`.
+        """
+        counts = np.ascontiguousarray(counts, np.uint8)
+        penalties = penalties * np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        net = self
+        if starts is None:
+            starts = np.zeros((1, self.family.K * (self.basis.Z.shape[1] + 1)))
+        while True:
+            own = None if factors is None else np.ascontiguousarray(net.basis.reduce(factors))
+            fits = Fits(net, *fit_each(net.problem(tolerance), counts, penalties, starts, own))
+            larger = net.grown(fits, counts, penalties[:, 0], factors)
+            if larger is net:
+                return fits
+            net, starts = larger.holding(fits.whole_states())
+
+
+class Spot(NamedTuple):
+    """A subset, (1, n), with the whole state of its fit, (1, size)."""
+
+    subset: Array
+    state: Floats
+    objective: float
+
+
+class Walker:
+    """Concentration steps from given starts, for one thread."""
+
+    def __init__(self, net: Net) -> None:
+        self.net, self.problem = net, net.problem(COARSE)
+
+    def descend(self, start: Spot, penalty: Floats, steps: int) -> Spot:
+        l1, l2 = (penalty * self.net.family.h).tolist()
+        subset, whole, net = start.subset, start.state, self.net
+        while True:
+            net, state = net.holding(whole)
+            if net is not self.net:
+                self.net, self.problem = net, net.problem(COARSE)
+            self.problem.l1, self.problem.l2 = l1, l2
+            subset, state, objective, _, converged = self.problem.descend(subset, state, steps)
+            fits = Fits(net, state, objective, converged)
+            whole, net = fits.whole_states(), net.grown(fits, subset, np.array([l1]))
+            if net is self.net:
+                return Spot(subset, whole, objective[0])

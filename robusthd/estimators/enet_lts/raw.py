@@ -1,0 +1,143 @@
+"""The raw fits: one random search, whose subset then travels over the grid of penalties."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from robusthd._cext.csteps import TrimmedProblem
+from robusthd._cext.trimmed_net import set_factors
+from robusthd._parallel import Context
+from robusthd._typing import Array, Flags, Floats, Indices
+from robusthd.estimators.enet_lts.families import Binomial, Gaussian
+from robusthd.estimators.enet_lts.net import COARSE, FINE, Axes, Basis, Fits, Net, Spot, Walker
+from robusthd.estimators.enet_lts.setting import Setting
+from robusthd.estimators.enet_lts.validation import Criterion, validate
+from robusthd.estimators.enet_lts.weights import verdict
+from robusthd.estimators.subset_search import SubsetSearch
+from robusthd.preprocessing import screening_scores
+from robusthd.selection.splits import Splits
+
+Table = dict[str, Any]  # Arrays with a row per point; "slopes" is sparse, with K rows per point.
+
+
+def tabulate(fits: Fits, keep: Flags, delta: float, held_out: Floats | None = None) -> Table:
+    intercepts, slopes = fits.coefficients()
+    table = {"intercepts": intercepts, "slopes": slopes, "converged": fits.converged > 0}
+    return table | {"keep": keep} | verdict(fits, keep, delta, held_out)
+
+
+def stacked(tables: list[Table]) -> Table:
+    """One table; the parts are emptied on the way, to save memory."""
+    whole = {}
+    for name in list(tables[0]):
+        parts = [table.pop(name) for table in tables]
+        join = (
+            functools.partial(sparse.vstack, format="csr") if name == "slopes" else np.concatenate
+        )
+        whole[name] = parts[0] if len(parts) == 1 else join(parts)  # type: ignore[operator]
+    return whole
+
+
+class _Search(SubsetSearch):
+    def __init__(self, net: Net, penalty: Floats) -> None:
+        self.family, self.penalty = net.family, penalty
+        self.basis = net.basis if isinstance(net.basis, Axes) else Basis(net.Z, net.factors)
+        self.n_scores, self.start_size = self.family.K, self.family.start_size
+        super().__init__(self.basis.Z, self.family.strata, self.family.quota)
+
+    def problem(self, Z: Floats, rows: Indices, columns: Indices, quota: Indices) -> TrimmedProblem:
+        problem = self.family.problem(Z, rows, quota, COARSE)
+        set_factors(problem, self.basis.factors[columns])
+        if isinstance(self.family, Binomial):
+            problem.bounded_merit = True
+        return problem
+
+    def aim(self, problem: Any, point: int) -> None:
+        problem.l1, problem.l2 = self.penalty * problem.h
+
+    def starts(self, problem: Any, strata: Indices, count: int, rng: np.random.Generator) -> Array:
+        problem.l1, problem.l2 = self.penalty * self.start_size * len(self.quota)
+        subsets = super().starts(problem, strata, count, rng)
+        self.aim(problem, 0)
+        return subsets
+
+    def relevance(self) -> Floats:
+        n_classes = 0 if isinstance(self.family, Gaussian) else len(self.quota)
+        return screening_scores(self.Z[: self.n], self.family.y, n_classes)
+
+    def outlyingness(self) -> list[Floats]:
+        (in_x,) = super().outlyingness()
+        if not isinstance(self.family, Gaussian):
+            return [in_x]
+        in_y = self.family.y**2
+        return [in_x, in_y, in_x / max(self.p, 1) + in_y]
+
+
+@dataclass(frozen=True)
+class RawFits:
+    setting: Setting
+    lambdas: Floats
+    steps: int
+    splits: Splits | None  # For the criterion.
+    criterion: Criterion
+    folds: Splits | None  # For held-out residuals; they may be the same.
+
+    def run(self, alphas: Floats, nsamp: tuple[int, int], ctx: Context) -> Table:
+        # A small lambda, so that the fit ranks the rows, but not so small that it fits outliers.
+        wanted = 0.1 * self.setting.largest_lambda()
+        anchor = int(np.argmin(np.abs(self.lambdas - wanted) / (self.lambdas + wanted)))
+        first, *others = (self.setting.penalties(a, self.lambdas[[anchor]]) for a in alphas)
+        net = self.setting.net(first)
+        best = _Search(net, first[0]).run([0], nsamp, ctx)[0].best(1)
+        state = (
+            net.translate(best.states, net.basis.expand)
+            if isinstance(net.basis, Axes)
+            else best.states
+        )
+        spots, walker = [Spot(best.subsets, state, best.objective[0])], Walker(net)
+        for (penalty,) in others:
+            spots.append(
+                walker.descend(spots[-1], penalty, self.steps) if penalty[0] else spots[-1]
+            )
+        del walker, net
+        rows = list(zip(alphas.tolist(), spots, strict=True))
+        return stacked(ctx.map(functools.partial(self._row, anchor), rows, "grid", coarse=True))
+
+    def _row(self, anchor: int, row: tuple[float, Spot], ctx: Context) -> Table:
+        """All lambdas at one alpha."""
+        alpha, start = row
+        penalties = self.setting.penalties(alpha, self.lambdas)
+        net, spots = self._travel(penalties, anchor, start)
+        parts = net.blocks(len(spots))
+        return stacked([self._finish(net, spots[part], penalties[part], ctx) for part in parts])
+
+    def _travel(self, penalties: Floats, anchor: int, start: Spot) -> tuple[Net, list[Spot]]:
+        """From the anchor down to the least lambda, and from there up to the largest."""
+        walker = Walker(self.setting.net(penalties))
+        spots: dict[int, Spot] = {}
+        for place in range(anchor, len(penalties)):
+            spots[place] = start = walker.descend(start, penalties[place], self.steps)
+        for place in reversed(range(len(penalties) - 1)):
+            own, below = spots.get(place), spots[place + 1]
+            if own is None or own.subset.tobytes() != below.subset.tobytes():
+                found = walker.descend(below, penalties[place], self.steps)
+                spots[place] = found if own is None or found.objective < own.objective else own
+        return walker.net, [spots[place] for place in range(len(penalties))]
+
+    def _finish(self, net: Net, spots: list[Spot], penalties: Floats, ctx: Context) -> Table:
+        family = net.family
+        keep = np.concatenate([spot.subset for spot in spots]).astype(bool)
+        net, starts = net.holding(np.concatenate([spot.state for spot in spots]))
+        fits = net.fit(keep, penalties, starts, FINE)
+        with np.errstate(over="ignore"):
+            table = {"objective": fits.objective / (2 * family.h) * family.unit * family.unit}
+        on = functools.partial(validate, fits.net, keep, penalties, fits.states[:1])
+        held_out = None
+        if self.splits is not None:
+            table["criterion"], table["se"], held_out = on(self.splits, self.criterion, ctx)
+        if self.folds is not None and self.folds is not self.splits:
+            held_out = on(self.folds, family.criterion, ctx)[2]
+        return table | tabulate(fits, keep, self.setting.delta, held_out)

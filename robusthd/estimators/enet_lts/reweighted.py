@@ -1,0 +1,88 @@
+"""The reweighted fits: plain elastic nets on the rows that the raw fits accept."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from robusthd._parallel import Context
+from robusthd._typing import Flags, Floats
+from robusthd.estimators.enet_lts.net import COARSE, FINE, Axes
+from robusthd.estimators.enet_lts.raw import Table, stacked, tabulate
+from robusthd.estimators.enet_lts.setting import Setting
+from robusthd.estimators.enet_lts.validation import Criterion, validate
+from robusthd.selection.splits import Splits
+
+PER_DECADE = 12  # Candidates for the second penalty.
+
+
+class SecondPenalty(NamedTuple):
+    """lambdaw as a function of lambda."""
+
+    ratio: float = 1.0
+    fixed: float = 0.0
+
+    @classmethod
+    def through(cls, lambda_: float, lambdaw: float) -> "SecondPenalty":
+        return cls(lambdaw / lambda_) if lambda_ else cls(0.0, lambdaw)
+
+    def at(self, lambdas: Floats) -> Floats:
+        return self.ratio * lambdas + self.fixed
+
+
+def candidates(setting: Setting, alpha: float, keep: Flags) -> Floats:
+    """From the penalty that empties the fit to a small share of the one that empties the lasso."""
+    top = 1 / max(alpha, 1e-3)
+    bottom = 1e-2 if keep.sum() < len(setting.factors) else 1e-4
+    count = round(PER_DECADE * np.log10(top / bottom)) + 1
+    return setting.largest_lambda(keep) * np.geomspace(top, bottom, count)
+
+
+def second_curve(
+    setting: Setting,
+    alpha: float,
+    lambdas: Floats,
+    keep: Flags,
+    splits: Splits,
+    criterion: Criterion,
+    ctx: Context,
+) -> tuple[Floats, Floats]:
+    """The criterion and its standard error for reweighted fits at these penalties."""
+    penalties = setting.penalties(alpha, lambdas, setting.family.spread(keep[None]))
+    net, start, curves = setting.net(penalties, setting.factors_on(keep[None])[0]), None, []
+    for part in net.blocks(len(lambdas)):
+        rows = np.tile(keep, (len(penalties[part]), 1))
+        first = net.fit(rows[:1], penalties[part][:1], start, COARSE)
+        net, start = first.net, first.states
+        curves.append(validate(net, rows, penalties[part], start, splits, criterion, ctx)[:2])
+    values, se = np.hstack(curves)
+    return values, se
+
+
+def refits(setting: Setting, alphas: Floats, lambdas: Floats, keep: Flags, ctx: Context) -> Table:
+    """At every alpha and lambda, each on its row of ``keep``."""
+    rows = list(zip(alphas.tolist(), np.split(keep, len(alphas)), strict=True))
+    return stacked(ctx.map(functools.partial(_row, setting, lambdas), rows, "reweighting"))
+
+
+def _row(setting: Setting, lambdas: Floats, row: tuple[float, Flags], ctx: Context) -> Table:
+    alpha, kept = row
+    net, start, tables = setting.net(setting.penalties(alpha, lambdas)), None, []
+    rotated = isinstance(net.basis, Axes)
+    parts = net.blocks(len(lambdas))
+    if rotated:  # The axes depend on the factors, and so on the rows.
+        changes = (kept[1:] != kept[:-1]).any(axis=1)
+        firsts = np.union1d(np.flatnonzero(changes) + 1, [part.start for part in parts]).tolist()
+        parts = list(map(slice, firsts, [*firsts[1:], None]))
+    for part in parts:
+        keep = kept[part]
+        spread, factors = setting.family.spread(keep), setting.factors_on(keep)
+        penalties = setting.penalties(alpha, lambdas[part], spread)
+        if rotated:
+            net = setting.net(penalties, factors[0])
+        if start is not None:
+            net, start = net.holding(start)
+        fits = net.fit(keep, penalties, start, FINE, None if rotated else factors)
+        net, start = fits.net, fits._replace(states=fits.states[-1:]).whole_states()
+        tables.append(tabulate(fits, keep, setting.delta) | {"ridge": penalties[:, 1]})
+    return stacked(tables)

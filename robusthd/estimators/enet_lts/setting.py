@@ -1,0 +1,100 @@
+"""One data set in the units of the kernels, and the way back to the user's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from robusthd._data import Data
+from robusthd._typing import Flags, Floats
+from robusthd.estimators.conditioning import Conditioned
+from robusthd.estimators.enet_lts.families import Family, Gaussian
+from robusthd.estimators.enet_lts.net import Net, blocks
+
+
+@dataclass(frozen=True)
+class Setting:
+    family: Family
+    x: Conditioned
+    scal: bool
+    delta: float
+
+    @classmethod
+    def of(cls, data: Data, family: Family, scal: bool, delta: float) -> "Setting":
+        x = Conditioned.of(data.X, data.intercept)
+        np.clip(x.Z, -family.far, family.far, out=x.Z)
+        return cls(family, x, scal, delta)
+
+    @property
+    def factors(self) -> Floats:
+        """Of the raw fits' penalty."""
+        return np.ones_like(self.x.scale) if self.scal else 1 / self.x.scale
+
+    def factors_on(self, keep: Flags) -> Floats:
+        """Of the reweighted fits' penalty: the standard deviations over each set of rows."""
+        Z, limit = self.x.Z[: self.family.n], self.family.farthest_in_sd
+        if not self.scal:
+            return np.tile(self.factors, (len(keep), 1))
+        count = keep.sum(axis=1, keepdims=True)
+        shares, variance = keep / count, np.empty((len(keep), Z.shape[1]))
+        for part in blocks(Z.shape[1], len(Z)):
+            block = np.clip(self._centered(part), -limit, limit)
+            mean, square = shares @ block, shares @ np.square(block, out=block)
+            left = square - mean * mean
+            variance[:, part] = np.where(left > 1e-13 * square, left, 1)
+        return np.sqrt(variance * (count / np.maximum(count - 1, 1)))
+
+    def _centered(self, part: slice) -> Floats:
+        block = self.x.Z[: self.family.n, part]
+        return block if self.family.intercept else block - np.median(block, axis=0)
+
+    def net(self, penalties: Floats, factors: Floats | None = None) -> Net:
+        factors = self.factors if factors is None else factors
+        return Net.of(self.family, self.x.Z, factors, not penalties[:, 0].all())
+
+    def penalties(self, alpha: float, lambdas: Floats, spread: Floats | float = 1.0) -> Floats:
+        """(l1, l2) for the mean loss of the standardised y."""
+        lambdas = lambdas / self.family.unit
+        return np.column_stack([lambdas * alpha, lambdas * (1 - alpha) / spread])
+
+    def largest_lambda(self, keep: Flags | None = None) -> float:
+        """The lambda that just empties the lasso: of the reweighted fit to the rows ``keep``, or
+        else of all rows with the predictors and y clipped at two robust scales."""
+        family, targets = self.family, self.family.targets()
+        if keep is None:
+            keep, limit, factors = np.ones(family.n, bool), 2.0, self.factors
+            if isinstance(family, Gaussian):
+                middle = np.median(targets)
+                targets = np.clip(targets, middle - 2, middle + 2)
+        else:
+            limit, factors = family.farthest_in_sd, self.factors_on(keep[None])[0]
+        if family.intercept:
+            null = targets[:, keep].mean(axis=1, keepdims=True)
+        else:
+            null = family.means(np.zeros((family.K, 1)))
+        residuals, largest = np.where(keep, targets - null, 0) / keep.sum(), 0.0
+        for part in blocks(len(factors), family.n):
+            centered = self._centered(part)
+            block = np.clip(centered, -limit, limit)
+            if not family.intercept:
+                block += self.x.Z[: family.n, part] - centered
+            pull = np.abs(residuals @ block) / factors[part]
+            largest = max(largest, (np.hypot.reduce(pull) if family.grouped else pull).max())
+        return float(largest or 1.0) * family.unit
+
+    def restore(
+        self, data: Data, intercepts: Floats, slopes: sparse.csr_array
+    ) -> tuple[Floats, sparse.csr_array]:
+        """Coefficients as a path holds them; ``slopes`` is used up."""
+        family = self.family
+        slopes.data *= family.unit
+        slopes.data /= self.x.scale[slopes.indices]
+        intercepts = intercepts * family.unit + family.center
+        intercepts -= (slopes @ self.x.center).reshape(intercepts.shape)
+        if family.K > 1:
+            intercepts -= intercepts.mean(axis=1, keepdims=True)
+        indices = data.columns.astype(slopes.indices.dtype)[slopes.indices]
+        wide = sparse.csr_array(
+            (slopes.data, indices, slopes.indptr), (slopes.shape[0], data.width)
+        )
+        return intercepts if family.K > 1 else intercepts[:, 0], wide
