@@ -105,6 +105,29 @@ def test_points_ruled_out_do_not_flatten_the_curve(nci100):
     assert any(text.get_text().startswith("Ruled out") for text in ax.get_legend().get_texts())
 
 
+def test_grid_of_alphas(nci100):
+    fit = rhd.elnet("y ~ .", nci100, alpha=[0.2, 0.9], nlambda=6)
+    ax = drawn(fit.plot_crit())
+    for mesh, (_, curve) in zip(ax.collections, fit.path.groupby("alpha"), strict=True):
+        curve, edges = curve.sort_values("lambda"), mesh.get_coordinates()[0, :, 0]
+        np.testing.assert_array_equal(mesh.get_array()[0], curve["criterion"])
+        assert (edges[:-1] < curve["lambda"]).all() and (curve["lambda"] < edges[1:]).all()
+    assert list(line(ax, "Selected").get_xydata()[0]) == [fit.lambda_, fit.alpha == 0.9]
+
+    ax, rows = fit.plot_path(alpha=0.9).axes[0], fit.path["alpha"] == 0.9
+    column = ax.texts[0].get_text()
+    np.testing.assert_array_equal(line(ax, column).get_ydata(), fit.coef_path()[column][rows])
+    curve = line(fit.plot_crit("curve").axes[0], "α = 0.9")
+    np.testing.assert_array_equal(curve.get_ydata(), fit.path["criterion"][rows])
+
+
+def test_a_ridge_path_of_many_columns_is_thinned(nci):
+    fit = rhd.elnet(nci.gene.iloc[:, :3000], nci.protein["KRT18"], alpha=0, nlambda=3, crit=None)
+    ax = drawn(fit.plot_path())
+    assert len(ax.collections[0].get_segments()) == 1000
+    assert len(names_on(ax)) == 25
+
+
 def test_weights(fit):
     ax = drawn(fit.plot_weights())
     np.testing.assert_array_equal(marks(ax)[:, 1], fit.weights)

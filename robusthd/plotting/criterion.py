@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 
@@ -17,6 +18,7 @@ from robusthd.results.wording import name
 if TYPE_CHECKING:
     from robusthd.results.base import Results
 
+_ALPHA = r"$L_1$ share $\alpha$"
 _RULED_OUT: dict[str, Any] = {
     "linestyle": "",
     "marker": "x",
@@ -83,8 +85,16 @@ def _curves(ax: Axes, fit: Fit, values: Floats, excluded: Flags, label: str) -> 
     if _spans_decades(eligible, fit):
         canvas.log_scale(ax, "y", eligible)
     handles: list[Any] = []
-    for i, alpha in enumerate(np.unique(alphas)):
+    levels = np.unique(alphas)
+    shades = ScalarMappable(Normalize(levels[0], levels[-1]), "viridis")
+    if many := len(levels) > len(canvas.COLORS):
+        ax.figure.colorbar(shades, ax=ax, label=_ALPHA)
+    for i, alpha in enumerate(levels):
         on, style = alphas == alpha, canvas.series_style(i)
+        if many and not on[fit.index]:
+            ax.plot(x[on], eligible[on], color=shades.to_rgba(alpha), linewidth=0.7, zorder=1)
+            continue
+        style |= {"color": "black"} if many else {}
         spread = x[on], eligible[on] - se[on], eligible[on] + se[on]
         if on.sum() > 30:
             ax.fill_between(*spread, color=style["color"], alpha=0.15, linewidth=0)
@@ -135,7 +145,7 @@ def _heat_map(ax: Axes, fit: Fit, values: Floats, excluded: Flags, label: str) -
         )
     ticks = np.arange(0, len(alphas), len(alphas) // 13 + 1)
     ax.set_yticks(ticks, [f"{alpha:.3g}" for alpha in alphas[ticks]])
-    ax.set_ylabel(r"$L_1$ share $\alpha$")
+    ax.set_ylabel(_ALPHA)
     ax.spines["left"].set_bounds(-0.5, len(alphas) - 0.5)
     ax.figure.colorbar(mesh, ax=ax).set_label(label, **canvas.AS_TEXT)
     handles = _ring(ax, fit, lambdas, rows.astype(float))

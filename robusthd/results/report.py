@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _COORDINATES = ("step", "alpha", "lambda")
 _LOW_WEIGHT = 0.1
+_MAX_ALPHAS = 5
 _HEAD_WIDTH = 30  # Longer values would push the two halves of the head apart.
 
 
@@ -108,6 +109,8 @@ class Report:
         if len(shown) < len(table):
             self.notes.append(f"{len(shown)} of {len(table):,} points are shown; path has all.")
         keyword = "s" if "step" in table else "lambda_"
+        if "alpha" in table and table["alpha"].nunique() > 1:
+            keyword = "alpha=..., lambda_"
         self.notes.append(f"No point is selected. Pick one with at({keyword}=...).")
 
     def _choice(self) -> None:
@@ -127,7 +130,11 @@ class Report:
                 f" (SE {number(se)})" if np.isfinite(se) else ""
             )
         self._edge()
-        figures = {"Scale": result.scale, "Objective": self.fit.path.objective[index]}
+        figures = {
+            "Lambda (reweighted)": getattr(result, "lambdaw", np.nan),
+            "Scale": result.scale if self.design.classes is None else np.nan,
+            "Objective": self.fit.path.objective[index],
+        }
         self.right |= {key: value for key, value in figures.items() if not np.isnan(value)}
 
     def _edge(self) -> None:
@@ -230,9 +237,11 @@ class Report:
             curve = alphas == alpha
             where = f" at alpha {number(alpha)}" if np.ptp(alphas) else ""
             places.append(f"{key} {_runs(points[key][curve], selection.excluded[curve])}{where}")
+        if len(places) > _MAX_ALPHAS:
+            places[_MAX_ALPHAS:] = ["and more at other alphas, which plot_crit() marks"]
         self.notes.append(
             f"{selection.name} ruled out {selection.excluded.sum():,} of {len(alphas):,} points as "
-            f"exact or nearly exact fits, whose scale means nothing: {'; '.join(places)}."
+            f"too near an exact fit for their scale to be trusted: {'; '.join(places)}."
         )
 
     def _columns(self) -> None:
