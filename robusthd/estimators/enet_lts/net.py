@@ -48,7 +48,7 @@ class Columns(Basis):
         self.columns, self.width = columns, Z.shape[1]
 
     def reduce(self, slopes: Floats) -> Floats:
-        return slopes[:, self.columns]
+        return slopes.take(self.columns, axis=1)
 
     def expand(self, slopes: Floats) -> Floats:
         wide = np.zeros((len(slopes), self.width))
@@ -193,7 +193,7 @@ class Net:
         if starts is None:
             starts = np.zeros((1, self.family.K * (self.basis.Z.shape[1] + 1)))
         while True:
-            own = None if factors is None else np.ascontiguousarray(net.basis.reduce(factors))
+            own = None if factors is None else net.basis.reduce(factors)
             fits = Fits(net, *fit_each(net.problem(tolerance), counts, penalties, starts, own))
             larger = net.grown(fits, counts, penalties[:, 0], factors)
             if larger is net:
