@@ -1,9 +1,10 @@
 """From a formula or ``(X, y)`` to arrays and labels, and the same for new data.
 
-``tables`` reads containers and ``columns`` holds the one policy on types. ``syntax`` and
-``terms`` parse a formula; ``expressions`` evaluates its calls with the names in ``functions``.
-``layout`` decides the columns once, ``encoder`` fills them for any rows, and ``design`` joins it
-all. Only ``library`` touches formulaic.
+Data: ``tables`` reads containers, and ``columns`` holds the one policy on types.
+Formulas: ``syntax`` and ``terms`` parse one; ``translation`` reads its calls, and ``expressions``
+evaluates them with ``operators``, ``functions`` and ``bases``. Only ``library`` touches formulaic.
+Matrices: ``variables`` reads the training values, ``layout`` decides the columns once, ``encoder``
+fills them for any rows, and ``design`` joins it all.
 """
 
 from .design import Design, build_design

@@ -72,7 +72,7 @@ def kind_of(values: pd.Series) -> str:
     if dtype.kind in NUMERIC_KINDS:
         return NUMBERS
     if isinstance(dtype, pd.StringDtype):
-        return TEXT if values.notna().any() else NUMBERS
+        return NUMBERS if values.array.isna().all() else TEXT
     return kind_of_objects(values.to_numpy(dtype=object))
 
 
@@ -120,7 +120,7 @@ def _diagnose(values: pd.Series) -> str:
         )
     if "," in sample:
         return found + "Read a decimal comma with decimal=',', or separators with thousands=','."
-    return found + "Remove the signs and separators, then convert it with pd.to_numeric."
+    return found + "Rewrite such values as plain numbers, like -1234.5, then use pd.to_numeric."
 
 
 def to_factor(values: pd.Series) -> Factor:
@@ -134,10 +134,14 @@ def to_factor(values: pd.Series) -> Factor:
     if isinstance(values.dtype, pd.CategoricalDtype):
         array = values.array
         return Factor(array.codes.astype(np.intp), array.categories, bool(array.ordered))
-    codes, found = pd.factorize(values)
     if kind_of(values) == TEXT:
-        found = pd.Index([str(label).strip() or None for label in found.tolist()])
-    elif found.dtype.kind == "f":
+        codes, found = values.array.factorize()
+        labels = [str(label).strip() for label in found.tolist()]
+        rank = {label: i for i, label in enumerate(sorted(set(labels) - {""}))}
+        ranks = np.array([*(rank.get(label, -1) for label in labels), -1], dtype=np.intp)
+        return Factor(ranks[codes], pd.Index(list(rank)))
+    codes, found = pd.factorize(values)
+    if found.dtype.kind == "f":
         found = found.where(~np.isnan(found.to_numpy(dtype=float)))  # Arrow's NaN is not its null
     ranks, levels = pd.factorize(found.infer_objects(), sort=True)
     return Factor(np.append(ranks, -1)[codes], levels)
@@ -171,6 +175,8 @@ def match_levels(values: pd.Series, levels: pd.Index, what: str, lost: Any = Fal
     position |= {label: i for i, label in enumerate(known)}
     found = [position.get(label if label in position else _bare(label), -1) for label in new_labels]
     codes = np.array([*found, -1], dtype=np.intp)[new.codes]
+    if -1 not in found:
+        return codes
     strange = (codes < 0) & (new.codes >= 0) & np.logical_not(lost)
     unseen = [new_labels[i] for i in np.unique(new.codes[strange])]
     if not unseen:

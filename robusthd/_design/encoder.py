@@ -114,7 +114,7 @@ class Encoder:
 
     def table(self, newdata: Any) -> Table:
         """New data in any form, with a row per case and the labels of the fit."""
-        needed = self.needed()
+        needed = self.needed() or [name for e in self.expressions() for name in e.per_row]
         frame, _, named = to_frame(newdata, "newdata")
         table = Table(frame, "newdata")
         if not needed:

@@ -139,7 +139,7 @@ class Expression:
             codes = columns.match_levels(values, fitted.categories, what)
             return pd.Series(pd.Categorical.from_codes(codes, dtype=fitted), values.index)
         if fitted == columns.NUMBERS:
-            if values.dtype.kind == "b":
+            if pd.api.types.infer_dtype(values) == "boolean":
                 return values.astype("boolean" if values.hasnans else bool)
             return pd.Series(columns.to_floats(values, what), values.index, copy=True)
         if fitted == columns.TEXT and (kind in (fitted, columns.CATEGORIES) or not values.count()):

@@ -10,17 +10,19 @@ import numpy as np
 import pandas as pd
 
 from .._memory import require_memory
-from .._typing import Indices
+from .._typing import Floats, Indices
 from ..exceptions import warn
 from . import library
 from .columns import Factor
 from .encoder import Encoder, Piece, Variable
 from .terms import TERM_OVERHEAD, TOO_LARGE
 from .variables import Predictors
-from .wording import listing
+from .wording import listing, show
 
 # A variable in a term, and whether it gets a dummy for every level instead of contrasts.
 Use: TypeAlias = tuple[int, bool]
+
+MAX_ORDERED_LEVELS = 95  # as in R
 
 
 def _distinct(labels: list[Hashable], own: Indices) -> pd.Index:
@@ -37,6 +39,23 @@ def _distinct(labels: list[Hashable], own: Indices) -> pd.Index:
             seen.add(label)
             labels[j] = label
     return pd.Index(labels, tupleize_cols=False)
+
+
+def _polynomial_contrasts(k: int, name: Hashable) -> tuple[Floats, list[str]]:
+    """R's ``contr.poly``: the orthonormal polynomials on k equally spaced points.
+
+    They are the eigenvectors of the matrix of their three-term recurrence. Running the recurrence
+    itself, as formulaic does, loses all accuracy at a few dozen levels.
+    """
+    if k > MAX_ORDERED_LEVELS:
+        raise ValueError(
+            f"The ordered factor {show(name)} has {k:,} levels, and polynomial contrasts allow "
+            f"{MAX_ORDERED_LEVELS}. Make it numeric or unordered."
+        )
+    j = np.arange(1, k)
+    _, vectors = np.linalg.eigh(np.diag(j * np.sqrt((k**2 - j**2) / (4 * j**2 - 1)), -1))
+    degrees = [".L", ".Q", ".C", *(f"^{d}" for d in range(4, k))][: k - 1]
+    return (vectors[1:] * np.sign(vectors[0])).T, [f"{name}[{d}]" for d in degrees]
 
 
 class Layout:
@@ -134,8 +153,10 @@ class Layout:
                 labels = [name] if suffixes is None else [f"{name}[{s}]" for s in suffixes]
             elif use[1]:
                 coding, labels = 0, [f"{name}[{level}]" for level in values.levels.tolist()]
-            elif len(values.levels) > 1 and (values.ordered or values.contrasts is not None):
+            elif values.contrasts is not None and len(values.levels) > 1:
                 coding, labels, baseline = library.coding(values.contrasts, values.levels, name)
+            elif values.ordered:
+                coding, labels = _polynomial_contrasts(len(values.levels), name)
             else:
                 baseline, *rest = values.levels.tolist()
                 coding, labels = 1, [f"{name}[T.{level}]" for level in rest]

@@ -14,7 +14,6 @@ import pandas as pd
 from .._typing import Floats
 
 CONTRASTS = ("contr", "Treatment", "Sum", "Helmert", "Diff", "Poly")
-MAX_ORDERED_LEVELS = 95  # R's limit too: beyond it, the polynomials are rounding noise.
 
 
 def contrast(name: str) -> Any:
@@ -47,19 +46,9 @@ def basis(
 
 
 def coding(contrasts: Any, levels: pd.Index, name: Hashable) -> tuple[Floats, list[str], Any]:
-    """A row of contrasts for each level, the labels of their columns, and the baseline if any.
-
-    ``contrasts=None`` asks for the orthogonal polynomials of an ordered factor.
-    """
+    """A row of contrasts for each level, the labels of their columns, and the baseline if any."""
     from formulaic.transforms import contrasts as known
 
-    if contrasts is None:
-        if len(levels) > MAX_ORDERED_LEVELS:
-            raise ValueError(
-                f"The ordered factor {name!r} has {len(levels)} levels, and polynomial contrasts "
-                f"allow {MAX_ORDERED_LEVELS}. Make it numeric or unordered."
-            )
-        contrasts = known.PolyContrasts
     labels = levels.tolist()
     try:
         if callable(contrasts):

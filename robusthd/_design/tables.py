@@ -17,6 +17,7 @@ from .wording import listing, quote, show
 # Containers that hold no dense values yet, by the method that gives them some.
 _UNREADY = ("collect", "compute", "toarray", "todense")
 _MAX_SLICES = 8
+_WIDE = 500
 
 
 def _is_polars(data: Any) -> bool:
@@ -240,7 +241,8 @@ class Table:
         return self.frame.iloc[:, j]
 
     def _floats(self, where: slice | Indices) -> Floats:
-        part, plain = self.frame.iloc[:, where], self.plain[where]
+        everything = isinstance(where, slice) and where == slice(None)
+        part, plain = self.frame if everything else self.frame.iloc[:, where], self.plain[where]
         if plain.all():
             return part.to_numpy(dtype=np.float64)
         objects = part.to_numpy(dtype=object)
@@ -252,16 +254,20 @@ class Table:
 
     def block(self, where: Indices) -> Floats:
         """A new Fortran array of these columns, which must be numeric."""
-        out = np.empty((len(self.index), len(where)), order="F")
-        if not len(where):
-            return out
         edges = [0, *(np.flatnonzero(where[1:] - where[:-1] != 1) + 1).tolist(), len(where)]
-        if len(edges) > _MAX_SLICES:
+        # read_csv stores each column apart, and pandas selects such columns far more slowly than
+        # it converts a whole frame.
+        wide = len(where) > _WIDE
+        if wide and 4 * len(where) > 3 * len(self.plain) and self.plain.all():
+            whole = self.frame.to_numpy(dtype=np.float64, copy=True)
+            run = slice(where[0], where[-1] + 1)
+            return np.asfortranarray(whole[:, run if len(edges) == 2 else where])
+        out = np.empty((len(self.index), len(where)), order="F")
+        if wide or len(edges) > _MAX_SLICES:
             out[:] = self._floats(where)
-            return out
-        # A slice of a frame is a view, so each run of neighbours is copied only once.
-        for start, stop in itertools.pairwise(edges):
-            out[:, start:stop] = self._floats(slice(where[start], where[stop - 1] + 1))
+        elif len(where):  # A slice is a view, so each run of neighbours is copied only once.
+            for start, stop in itertools.pairwise(edges):
+                out[:, start:stop] = self._floats(slice(where[start], where[stop - 1] + 1))
         return out
 
 
