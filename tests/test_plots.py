@@ -171,6 +171,27 @@ def test_names_stay_text():
         assert set(expected) <= plain
 
 
+@pytest.mark.parametrize(("family", "count"), [("binomial", 2), ("multinomial", 3)])
+def test_classifiers(family, count):
+    codes, classes = np.arange(90) % count, ["$_$", "<b>", "_c"][:count]
+    X = np.random.default_rng(0).normal(size=(90, 3)) + 4 * np.eye(3)[codes]
+    codes[0] = 1
+    y = np.take(classes, codes)
+    fit = rhd.enet_lts(X, y, family=family, alpha=1, lambda_=[0.1, 0.02], crit="BIC")
+    figure = fit.plot_diagnostics()
+    drawn(figure)
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == [*classes, "Outlier"]
+    assert all("0" in names_on(ax) for ax in figure.axes)
+    fitted = fit.predict(type="link") if count == 2 else fit.predict()["<b>"]
+    np.testing.assert_allclose(line(figure.axes[1], "<b>").get_xdata(), fitted[codes == 1])
+    if count == 3:
+        panels, bars = fit.plot_path().axes, drawn(fit.plot_coef())
+        assert [ax.get_title() for ax in panels] == classes
+        expected = fit.coef_path()["x2"].xs("<b>", level=1)
+        np.testing.assert_array_equal(line(panels[1], "x2").get_ydata(), expected)
+        assert fit.params.loc["x2", "<b>"] in line(bars, "<b>").get_xdata()
+
+
 def test_step_zero(nci100):
     fit = rhd.rlars("y ~ .", nci100, s_max=2)
     figure = fit.plot_diagnostics(s=0)

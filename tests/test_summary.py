@@ -145,6 +145,17 @@ def test_rows_lost_to_lags_are_not_missing():
     assert "Dropped (missing)" not in lines
 
 
+def test_classifier():
+    x = np.random.default_rng(3).normal(size=(60, 2))
+    y = np.where(x.sum(axis=1) > 0, "<ill>", "well")
+    fit = rhd.enet_lts(x, y, family="binomial", alpha=1, lambda_=0.05)
+    summary = fit.summary()
+    assert head(summary)["Log odds of"] == "well"
+    assert "Scale" not in head(summary)
+    assert list(summary.tables[2].index) == list(summary.tables[2]) == ["<ill>", "well"]
+    np.testing.assert_array_equal(summary.tables[2].astype(int), fit.confusion())
+
+
 def test_inference_table(cars):
     fit = rhd.lmrob("MPG ~ Weight + BHP", cars)
     table = fit.summary(level=0.9).tables[1].astype(float)

@@ -68,10 +68,12 @@ def plot_coef(
             ends = np.asarray(result.conf_int())[design.intercept + shown].T * units
             ax.set_xlabel(f"{ax.get_xlabel()}, with 95% confidence interval")
         ax.hlines(heights, *ends, color=style["color"], linewidth=1.1)
-        (marks,) = ax.plot(row, heights, linestyle="", markersize=4.5, **style)
+        (marks,) = ax.plot(row[row != 0], heights[row != 0], linestyle="", markersize=4.5, **style)
         if len(values) > 1 and design.classes is not None:
             marks.set_label(name(design.classes[k], 28))
             handles.append(marks)
+    for place in range(1, count * (len(values) > 1), 2):
+        ax.axhspan(place - 0.5, place + 0.5, color=canvas.GREY, alpha=0.12, linewidth=0)
     canvas.key(ax, handles)
     return canvas.figure_of(ax)
 

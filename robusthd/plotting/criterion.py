@@ -40,8 +40,6 @@ def plot_crit(result: "Results", kind: str | None = None, *, ax: Any = None) -> 
     """See `Results.plot_crit`."""
     fit = result._fit
     kind = kind if kind is None else _validate.choice(kind, "kind", ("curve", "heatmap"))
-    if fit.raw and (fit.selection.values is None or (kind != "curve" and not _is_grid(fit))):
-        fit = fit.raw if fit.selection.values is None or _is_grid(fit.raw) else fit
     selection = fit.selection
     if selection.values is None:
         why = "it has a single point" if len(fit.path) == 1 else "crit=None"
@@ -72,7 +70,9 @@ def _ring(ax: Axes, fit: Fit, x: Floats, y: Floats) -> list[Any]:
         return []
     style: dict[str, Any] = {"markersize": 11, "fillstyle": "none", "markeredgewidth": 1.8}
     x, y = x[fit.index], y[fit.index]
-    return ax.plot(x, y, "o", color=canvas.RED, zorder=4, label=chosen_label(fit), **style)
+    return ax.plot(
+        x, y, "o", color=canvas.RED, zorder=4, clip_on=False, label=chosen_label(fit), **style
+    )
 
 
 def _curves(ax: Axes, fit: Fit, values: Floats, excluded: Flags, label: str) -> list[Any]:
@@ -147,7 +147,10 @@ def _heat_map(ax: Axes, fit: Fit, values: Floats, excluded: Flags, label: str) -
     ax.set_yticks(ticks, [f"{alpha:.3g}" for alpha in alphas[ticks]])
     ax.set_ylabel(_ALPHA)
     ax.spines["left"].set_bounds(-0.5, len(alphas) - 0.5)
-    ax.figure.colorbar(mesh, ax=ax).set_label(label, **canvas.AS_TEXT)
+    bar = ax.figure.colorbar(mesh, ax=ax)
+    bar.set_label(label, **canvas.AS_TEXT)
+    if scaling is LogNorm:
+        canvas.log_scale(bar.ax, "y", eligible)
     handles = _ring(ax, fit, lambdas, rows.astype(float))
     if excluded.any():
         handles += ax.plot(lambdas[excluded], rows[excluded], **_RULED_OUT)

@@ -76,7 +76,7 @@ class _Names(Artist, ABC):
         for text, offset in zip(self.texts, (centers - anchors) / point, strict=True):
             text.set(visible=not np.isnan(offset[0]), position=np.nan_to_num(offset))
         ends = self.leader_ends(anchors, centers, halves)
-        far = np.hypot(*(ends - anchors).T) > 6 * point
+        far = np.hypot(*(ends - anchors).T) > 8 * point
         LineCollection(
             list(np.stack([anchors, ends], axis=1)[far]),
             colors=self.colors[far],
@@ -86,12 +86,16 @@ class _Names(Artist, ABC):
 
 
 class PointNames(_Names):
-    """Each name takes the nearest free place that covers the fewest of ``points``."""
+    """Each name takes the nearest free place that covers the fewest of ``points``.
+
+    ``radius`` is that of their marks, in points.
+    """
 
     def __init__(
-        self, ax: Axes, labels: Sequence[Hashable], anchors: Floats, points: Floats
+        self, ax: Axes, labels: Sequence[Hashable], anchors: Floats, points: Floats, radius: float
     ) -> None:
         super().__init__(ax, labels, anchors)
+        self.radius = radius
         # Of many points, one for each cell of a fine grid shows as well where the room is.
         self.points = points[np.isfinite(points).all(axis=1)]
         if len(self.points) > MANY:
@@ -109,7 +113,7 @@ class PointNames(_Names):
 
     def centers(self, anchors: Floats, halves: Floats, point: float, renderer: Any) -> Floats:
         turns = np.array([0, 8, 4, 12, 2, 6, 10, 14, 1, 3, 5, 7, 9, 11, 13, 15]) * np.pi / 8
-        gaps = np.repeat([4, 10, 18, 28, 40, 55, 72], len(turns))
+        gaps = np.repeat([self.radius + 1.5, 10, 18, 28, 40, 55, 72], len(turns))
         rays = np.resize(np.column_stack([np.cos(turns), np.sin(turns)]), (len(gaps), 2))
         sides = rays / np.abs(rays).max(axis=1, keepdims=True)
         points, box = self.ax.transData.transform(self.points), self.ax.bbox
@@ -129,10 +133,12 @@ class PointNames(_Names):
                 continue
             lines = anchor + along * (self.leader_ends(anchor, places, half) - anchor)[:, None]
             crossed = _hits(lines.reshape(-1, 2), taken[:, :2], taken[:, 2:]).reshape(len(gaps), -1)
-            covered = _hits(places, points, half + 2.5 * point)
+            covered = _hits(places, points, half + self.radius * point)
             struck = _hits(places, leaders, half) > 0
             # A name without a leader must be near no point but its own.
-            unclear = (gaps == gaps[0]) & (_hits(places, rivals, half + 6 * point) > 0)
+            unclear = (gaps == gaps[0]) & (
+                _hits(places, rivals, half + (self.radius + 3.5) * point) > 0
+            )
             cost = gaps + 50 * np.sqrt(covered) + 40 * crossed.any(axis=1) + 25 * (struck | unclear)
             best = np.argmin(np.where(free, cost, np.inf))
             centers[i] = places[best]

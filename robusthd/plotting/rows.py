@@ -73,7 +73,8 @@ class _Rows:
         points = np.column_stack([x, y])
         named = self._named(panel)
         named = named[np.isfinite(points[named]).all(axis=1)][: self.max_labels]
-        PointNames(ax, list(self.design.index[named]), points[named], points)
+        radius = 2.5 if self.design.classes is None else 5  # Outliers among classes have a ring.
+        PointNames(ax, list(self.design.index[named]), points[named], points, radius)
         return handles
 
     def _named(self, panel: Any) -> Indices:
@@ -90,7 +91,7 @@ class _Rows:
 
     def _residuals(self, ax: Axes, lines: bool = True) -> Floats:
         sresid = self.outliers["sresid"].to_numpy()
-        ax.set_ylabel("Standardised residual")
+        ax.set_ylabel(f"{'Standardised' if self.design.classes is None else 'Pearson'} residual")
         values = canvas.tame(ax, "y", sresid, 2 * self.cutoff)
         if lines:
             ax.axhline(self.cutoff, linestyle="--", **canvas.GUIDE)

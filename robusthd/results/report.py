@@ -86,7 +86,7 @@ class Report:
             index = pd.Index([name(label) for label in table.index], name=table.index.name)
             cells = [[number(value) for value in row] for row in table.itertuples(index=False)]
             summary.add_df(pd.DataFrame(cells, index, [name(label) for label in table.columns]))
-        for note in [*self.notes, *self.fit.path.extras.get("notes", ())]:
+        for note in self.notes:
             summary.add_text(note)
         return summary
 
@@ -103,6 +103,8 @@ class Report:
 
     def _path(self) -> None:
         table = self.result.path.dropna(axis=1, how="all").rename_axis("Point")
+        if self.design.classes is not None:
+            table = table.drop(columns="scale")
         self.right = {"Selected by": "nothing (crit=None)", "Points": len(table)}
         shown = np.linspace(0, len(table) - 1, min(len(table), self.max_rows)).round().astype(int)
         self.tables.append(table.iloc[shown])
@@ -139,6 +141,8 @@ class Report:
 
     def _edge(self) -> None:
         points, index = self.fit.path.points, self.fit.index
+        if hasattr(self.result, "lambdaw"):  # The reweighted fit has tuned a penalty of its own.
+            return
         if "step" in points or self.fit.selection.name is None or self.fit.selection.moved:
             return
         alphas = points.get("alpha", np.zeros(len(self.fit.path)))
@@ -180,7 +184,11 @@ class Report:
             return
         result: Any = self.result
         table = result.confusion()
-        self.left["Classes"] = len(self.design.classes)
+        classes = self.design.classes
+        if self.fit.path.n_scores == 1:
+            self.left["Log odds of"] = name(classes[1], _HEAD_WIDTH)
+        else:
+            self.left["Classes"] = len(classes)
         self.tables.append(table.rename_axis("Observed / predicted"))
         self.notes.append(
             "The confusion table counts the rows that were fitted, so it flatters the fit; "
@@ -214,12 +222,14 @@ class Report:
         what = "0" if np.isin(weights, (0, 1)).all() else f"below {_LOW_WEIGHT}"
         self.left[f"Weight {what}"] = f"{low.sum():,} ({low.mean():.1%})"
         if low.any():
-            self.notes.append(
-                f"Weights are not flags. The estimator gave {count(low.sum(), 'row')} a weight "
-                f"{'of ' * (what == '0')}{what} ({np.sum(low & flagged):,} flagged). Its weights "
-                "and scale are its own: with many variables the scale runs small, and clean "
-                "rows lose weight too."
+            note = (
+                f"Weights are not flags. By its own rule, the estimator gave "
+                f"{count(low.sum(), 'row')} a weight {'of ' * (what == '0')}{what} "
+                f"({np.sum(low & flagged):,} flagged)."
             )
+            if self.design.classes is None:
+                note += " With many variables its scale runs small, and clean rows lose weight too."
+            self.notes.append(note)
 
     def _sequence(self) -> None:
         sequence = list(getattr(self.result, "sequence", ()))

@@ -115,12 +115,12 @@ class Summary(summary2.Summary):
 
     def as_latex(self, label: str = "") -> str:
         """A ``table`` environment that needs no package, with ``label`` to refer to it by."""
-        out = [r"\begin{table}[htbp]", r"\centering\small"]
+        out = [r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
         out.append(rf"\caption{{{_latex(self.title or '')}}}" + rf"\label{{{label}}}" * bool(label))
         for rows, align, header in self._cells():
             lines = [" & ".join(map(_latex, row)) + r" \\" for row in rows]
             out += [r"\medskip", rf"\begin{{tabular}}[t]{{{align}}}", r"\hline", *lines[:header]]
             out += [*[r"\hline"] * header, *lines[header:], r"\hline", r"\end{tabular}", ""]
-        out.append(r"\medskip\footnotesize\raggedright")
+        out.append(r"\medskip\raggedright")
         out += [_latex(note) + r"\par" for note in self.extra_txt]
         return "\n".join([*out, r"\end{table}"])
