@@ -2,6 +2,7 @@
 
 import numbers
 import re
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Array, Floats, Indices
+from ..exceptions import warn
 from .wording import listing, show
 
 NUMERIC_KINDS = "fiub"  # dtype.kind, which nullable, Arrow and sparse dtypes report too
@@ -19,6 +21,8 @@ NUMBERS, TEXT, CATEGORIES = "numbers", "text", "categories"
 _TYPED_NUMBER = re.compile(
     r"[-+−–<>≤≥~=('$€£¥\s]*[.,]?\d[\d.,'’\s]*(?:[eEdD][-+]?\d+)?[-)%*$€£¥\s]*"
 )
+_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s*(\D{1,12}[23]?)")
+_MISSING_MARKS = {"?", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
 _CODE = re.compile(r"[-+]?\d+")
 _CONVERSIONS = {
     "dates": "Convert to a number first, such as (d - d.min()).dt.days.",
@@ -151,7 +155,20 @@ def refuse_spoilt_numbers(values: pd.Series, factor: Factor, what: str, override
     """Stop at text that was probably meant as numbers. A few whole-number codes are labels."""
     levels = factor.levels.tolist()
     numeric = sum(_TYPED_NUMBER.fullmatch(level) is not None for level in levels)
+    if len(levels) > 10:  # a few doses such as "10 mg" are a factor, and many are a measurement
+        units = Counter(match[1] for match in map(_WITH_UNIT.fullmatch, levels) if match)
+        for unit, count in units.most_common(1):
+            if 2 * count > len(levels) > 2 * numeric:
+                raise ValueError(
+                    f"{what} looks like numbers with the unit {show(unit)}. Remove it with "
+                    f".str.removesuffix({show(unit)}), then use pd.to_numeric. {override}"
+                )
     if not numeric or 2 * numeric < len(levels):
+        if marks := _MISSING_MARKS.intersection(levels):
+            warn(
+                f"{what} has the level {show(min(marks))}. If that marks a missing value, read "
+                f"the file with na_values=[{show(min(marks))}]. {override}"
+            )
         return
     present = int(np.count_nonzero(factor.codes >= 0))
     few = len(levels) <= max(10, present // 4)

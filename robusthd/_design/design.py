@@ -201,8 +201,10 @@ def _check_response(y: Floats, classes: pd.Index | None, what: str) -> None:
         )
 
 
-def _warn_of_constants(X: Floats, labels: pd.Index) -> None:
-    suspects = np.flatnonzero((X[0] == X[-1]) & (X[0] == X[len(X) // 2]))
+def _warn_of_constants(X: Floats, labels: pd.Index, intercept: bool) -> None:
+    """Without an intercept, a constant other than 0 is a real predictor that stands in for it."""
+    level = X[0] if intercept else 0
+    suspects = np.flatnonzero((X[0] == level) & (X[-1] == level) & (X[len(X) // 2] == level))
     constant = suspects[(X[:, suspects] == X[0, suspects]).all(axis=0)]
     if len(constant):
         warn(f"These predictors are constant, and get coefficient 0: {listing(labels[constant])}.")
@@ -264,7 +266,7 @@ def build_design(
     if not X.shape[1] and not terms.intercept:
         raise ValueError("The model has neither predictors nor an intercept. Add a term.")
     predictors.warn_of_row_numbers()
-    _warn_of_constants(X, layout.columns)
+    _warn_of_constants(X, layout.columns, terms.intercept)
     return Design(
         X=np.asfortranarray(X),
         y=y,

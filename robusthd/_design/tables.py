@@ -1,5 +1,6 @@
 """Every container that users pass, seen as a pandas frame."""
 
+import contextlib
 import difflib
 import functools
 import itertools
@@ -248,7 +249,8 @@ class Table:
         objects = part.to_numpy(dtype=object)
         categorical = any(isinstance(dtype, pd.CategoricalDtype) for dtype in part.dtypes)
         if not categorical and columns.kind_of_objects(objects) == columns.NUMBERS:
-            return columns.objects_to_floats(objects, self.name)
+            with contextlib.suppress(ValueError):  # raised again below, with the column's name
+                return columns.objects_to_floats(objects, self.name)
         each = np.arange(len(self.plain))[where]
         return np.array([columns.to_floats(self.column(j), self.what(j)) for j in each]).T
 

@@ -104,6 +104,7 @@ def test_wide_frames_with_the_response_anywhere(at, convert):
         (["1", "2", " "], "' ' in row 2"),
         ([1.5, 2.5, "n.d."], "'n.d.' in row 2"),
         (["1.5", "2.5"], "numbers as text"),
+        ([f"{i}.5 kg" for i in range(12)], "unit 'kg'"),
         (["12%", "$1,000"], "'12%'"),
         ([f"s{i}" for i in range(24)], "looks like an ID.*- z.*category"),
         ([pd.Timestamp("2020-01-01")], "dates.*dt.days"),
@@ -155,6 +156,7 @@ def test_levels_are_those_of_the_complete_rows():
     ("change", "message", "p"),
     [
         ({"z": "same"}, "only one level.*'z'", 5),
+        ({"z": list("ab?") * 8}, r"'z'.*level '\?'.*na_values", 7),
         ({"z": 1.0, "zz": 0}, "constant.*'z', 'zz'", 7),
         ({"y": [1] * 16 + list(range(2, 10))}, "67% of the rows", 5),
         ({"patient_id": np.arange(100, 124)}, "'patient_id'.*looks like an ID", 6),
@@ -165,6 +167,11 @@ def test_doubtful_data_warn_once(change, message, p):
     with pytest.warns(DataWarning, match=message) as caught:
         assert build_design("y ~ .", frame().assign(**change)).X.shape == (24, p)
     assert len(caught) == 1
+
+
+def test_without_an_intercept_only_a_zero_column_is_idle():
+    with pytest.warns(DataWarning, match="coefficient 0: 'zero'"):
+        build_design("y ~ 0 + one + zero", frame(one=1, zero=0))
 
 
 def test_the_response_among_the_columns_of_x():
