@@ -16,7 +16,7 @@ from robusthd._cext.mm import Descent, Elemental
 from robusthd._cext.runtime import padded
 from robusthd._parallel import Context
 from robusthd._typing import Floats, Indices
-from robusthd.estimators.lars.nested import Problem, Submodels
+from robusthd.estimators.lars.nested import Problem, Submodels, least_squares
 
 S_CONSTANT = 1.54764  # Breakdown point 1/2.
 M_CONSTANT = 4.685061  # Efficiency 95% at the normal.
@@ -26,6 +26,7 @@ _HEATS = ((0.2, 2), (0.04, 6))  # The share of the starts that runs, and for how
 _FINALISTS = 4
 _SAMPLE = 1000  # Rows on which the race is run, if there are over twice as many.
 _FULL_SEARCH = 40  # Models up to this size get every start.
+_FEW_COLUMNS = 5  # Up to this size, some random start is almost surely clean.
 _TASK = 2e7  # Multiply-adds that are worth a thread.
 _MAX_ITERATIONS = 2500
 
@@ -122,7 +123,24 @@ def _starts(problem: Problem, sizes: Indices, n_resample: int, ctx: Context) -> 
         return kernel.draw(sizes, counts, first, tasks, seeds[first])
 
     parts = ctx.map(draw, range(tasks), "MM starts")
+    if sizes[-1] > _FEW_COLUMNS:
+        parts.append(_central_starts(problem, sizes))
     return [_joined(*(Field(*part) for part in each)) for each in zip(*parts, strict=True)]
+
+
+def _central_starts(problem: Problem, sizes: Indices) -> list[tuple[Floats, Floats]]:
+    """Least squares on the rows nearest to the centre: of the predictors, and of all variables.
+
+    These are often clean when no random set of rows is. Their scale of 0 gets them into the race.
+    """
+    Z, y = problem.Z[: problem.n], problem.y[: problem.n]
+    width, lengths = Z.shape[1], np.einsum("ij,ij->i", Z, Z)
+    betas = []
+    for distances in (lengths, lengths / width + y * y):
+        rows = distances.argsort(kind="stable")[: (len(y) + width + 1) // 2]
+        betas.append(least_squares(Z[rows], y[rows], sizes)[0])
+    both = np.stack(betas, axis=1)
+    return [(both[k, :, :size], np.zeros(2)) for k, size in enumerate(sizes)]
 
 
 def _race(problem: Problem, fields: list[Field], ctx: Context) -> list[Field]:
@@ -133,7 +151,8 @@ def _race(problem: Problem, fields: list[Field], ctx: Context) -> list[Field]:
     for field in fields:
         count, size = field.betas.shape
         # The fewer rows a start is fitted to, the better its own scale foretells where it ends.
-        effort = count * min((size + 2) / 12, 1)
+        # A model on its own inherits nothing, and makes up for that.
+        effort = count * min((size + 2) / 12, 1 if len(fields) > 1 else 2.5)
         for share, iterations in _HEATS:
             field = run(field.best(max(int(share * effort), _FINALISTS)), iterations, 1e-2)
         inherited = finalists[-1].resized(size)

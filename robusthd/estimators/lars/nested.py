@@ -85,3 +85,20 @@ class Problem:
     def residuals(self, betas: Floats) -> Floats:
         """(len(betas), n), in robust units."""
         return self.y[: self.n] - betas @ self.Z[: self.n].T
+
+
+def least_squares(Z: Floats, y: Floats, sizes: Indices) -> tuple[Floats, Floats]:
+    """For the leading columns of each size: a row of coefficients, and the sum of squares.
+
+    A column that is lost in rounding error gets coefficient 0.
+    """
+    n, width = Z.shape
+    # Householder's method keeps the small rows accurate if the huge ones come first.
+    order = np.argsort(np.abs(Z).max(axis=1, initial=0) < 1e4, kind="stable")
+    R = np.zeros((width + 1, width + 1))
+    R[: min(n, width + 1)] = np.linalg.qr(np.column_stack([Z, y])[order], "r")
+    effects, lost = R[:, width], np.flatnonzero(np.abs(R.diagonal()[:width]) < 1e-13)
+    R[lost, lost] = 1e100
+    # R is triangular, so cutting the effects short solves for the leading columns alone.
+    kept = effects[:width, None] * (np.arange(width)[:, None] < sizes)
+    return np.linalg.solve(R[:width, :width], kept).T, np.cumsum(effects[::-1] ** 2)[::-1][sizes]

@@ -12,7 +12,7 @@ from robusthd._data import Data
 from robusthd._parallel import Context
 from robusthd._typing import Floats, Indices
 from robusthd.estimators.lars.mm import S_CONSTANT, bisquare_weights, fit_mm
-from robusthd.estimators.lars.nested import Problem, Submodels
+from robusthd.estimators.lars.nested import Problem, Submodels, least_squares
 from robusthd.estimators.lars.span import with_ones
 from robusthd.estimators.sparse_lts import SparseLTS
 
@@ -64,14 +64,9 @@ def fit_submodels(
 
 
 def _least_squares(problem: Problem, intercept: bool, sizes: Indices) -> Submodels:
-    n, width = problem.n, problem.Z.shape[1]
-    R = np.zeros((width + 1, width + 1))
-    R[: min(n, width + 1)] = np.linalg.qr(np.column_stack([problem.Z[:n], problem.y[:n]]), "r")
-    effects = R[:, width]
-    # R is triangular, so cutting the effects short solves for the leading columns alone.
-    kept = effects[:width, None] * (np.arange(width)[:, None] < sizes)
-    betas = np.linalg.solve(R[:width, :width], kept).T
-    scale = np.sqrt(np.cumsum(effects[::-1] ** 2)[::-1][sizes] / np.maximum(n - sizes, 1))
+    n = problem.n
+    betas, squares = least_squares(problem.Z[:n], problem.y[:n], sizes)
+    scale = np.sqrt(squares / np.maximum(n - sizes, 1))
     return Submodels(
         problem.coefficients(betas, intercept),
         np.where(scale > problem.zero, scale * problem.unit, 0),
