@@ -84,7 +84,7 @@ def test_topgear(cars):
     agrees(rhd.rgrplars("MPG ~ .", cars, s_max=15), R["topgear_rgrplars"])
     fit = rhd.rlars("MPG ~ .", cars)
     assert "Fuel[T.Petrol]" in fit.selected
-    assert "Fuel[T.Petrol]" in fit.model.spec.estimator.describe(fit._fit)["Scaled by mean and sd"]
+    assert "Fuel[T.Petrol]" in str(fit.summary()).partition("MAD")[2]
 
 
 def test_rlars_cross_validation_equals_r():

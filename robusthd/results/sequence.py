@@ -62,6 +62,8 @@ class SequenceResults(StepResults):
 class GroupSequenceResults(SequenceResults):
     """A regression on the first ``step`` groups of ``sequence``."""
 
+    _selects_groups = True
+
     @property
     def _names(self) -> pd.Index:
         return self.model.design.group_names

@@ -126,7 +126,7 @@ def rlars(
     steps = Steps.from_arguments(s_max, s)
     options = robust_options(reg_fun, winsorize, const, prob, center_fun, scale_fun, tol=tol)
     design = design_from(formula, data, shared)
-    estimator = RobustLars(steps, names=design.columns, **options)
+    estimator = RobustLars(steps, **options)
     return run(estimator, design, shared, SequenceResults)
 
 
@@ -230,5 +230,5 @@ def rgrplars(
     steps = Steps.from_arguments(s_max, s)
     options = robust_options(reg_fun, winsorize, const, prob, center_fun, scale_fun, combine)
     design = regrouped(design_from(formula, data, shared), assign)
-    estimator = RobustGroupLars(steps, names=design.columns, **options)
+    estimator = RobustGroupLars(steps, **options)
     return run(estimator, design, shared, GroupSequenceResults)

@@ -64,7 +64,6 @@ class GroupLars(Estimator):
 
     steps: Steps
     reg_fun: RegFun = "ls"
-    names: Any = ()  # The labels of the whole design's columns, for `describe`.
 
     def groups(self, data: Data) -> Indices:
         return data.groups
@@ -138,10 +137,6 @@ class GroupLars(Estimator):
 
     def describe(self, fit: Fit) -> dict[str, object]:
         lines: dict[str, object] = {"Submodels": title_of(self.reg_fun)}
-        if len(fell_back := fit.path.extras.get("fell_back", ())):
-            shown = ", ".join(str(self.names[j]) for j in fell_back[:5])
-            more = f" and {len(fell_back) - 5:,} more" * (len(fell_back) > 5)
-            lines["Scaled by mean and sd"] = shown + more
         if fit.selection.index is not None and fit.path.scale[fit.index] == 0:
             weights = fit.path.weights[fit.index]
             lines["Exact fit"] = f"{np.count_nonzero(weights):,} of {len(weights):,} rows"

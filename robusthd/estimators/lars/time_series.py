@@ -164,5 +164,5 @@ def rtslars(
     steps = Steps.from_arguments(s_max, s)
     options = robust_options(reg_fun, winsorize, const, prob, center_fun, scale_fun, combine)
     design, lags = _lagged(formula, data, h, p_max, p, shared)
-    estimator = RobustTimeSeriesLars(steps, names=design.columns, lags=lags, **options)
+    estimator = RobustTimeSeriesLars(steps, lags=lags, **options)
     return run(estimator, design, shared, TimeSeriesResults)
