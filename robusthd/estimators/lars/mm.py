@@ -167,6 +167,7 @@ def _race(problem: Problem, fields: list[Field], ctx: Context) -> list[Field]:
 class _Fitted(NamedTuple):
     s_beta: Floats
     beta: Floats
+    weights: Floats
     scale: float
     converged: bool
 
@@ -189,7 +190,8 @@ def _finish(problem: Problem, sample: Problem, fields: list[Field], ctx: Context
     scales[0] = max(scale, 10 * problem.zero)
     m_step = _descent(problem, size, M_CONSTANT)
     converged &= m_step.improve(betas, scales, _MAX_ITERATIONS, 1e-10, True) or scale == 0
-    return _Fitted(s_beta, betas[0], scale, converged)
+    weights = bisquare_weights(problem.residuals(betas[0]), scale, problem.zero)
+    return _Fitted(s_beta, betas[0], weights, scale, converged)
 
 
 def bisquare_weights(residuals: Floats, scale: float, zero: float) -> Floats:
@@ -222,19 +224,13 @@ def fit_mm(
     finish = functools.partial(_finish, problem, sample)
     fits = ctx.map(finish, around, "MM fits", parallel=steps * problem.n * 10 > _TASK)
 
-    betas = np.zeros((m + 1, problem.Z.shape[1]))
-    for beta, fit in zip(betas, fits, strict=False):
+    betas = np.zeros((m, problem.Z.shape[1]))
+    for beta, fit in zip(betas, fits, strict=True):
         beta[: len(fit.beta)] = fit.beta
-    betas[m, : sizes[-1]] = fits[-1].s_beta
-    residuals = problem.residuals(betas)
-    scales = np.array([fit.scale for fit in fits])
-    s_residuals = residuals[m] / (scales[-1] or np.inf)
-    for k, scale in enumerate(scales):
-        residuals[k] = bisquare_weights(residuals[k], scale, problem.zero)
     return Submodels(
-        problem.coefficients(betas[:m], intercept),
-        scales * problem.unit,
-        residuals[:m],
+        problem.coefficients(betas, intercept),
+        np.array([fit.scale for fit in fits]) * problem.unit,
+        np.array([fit.weights for fit in fits]),
         np.array([fit.converged for fit in fits]),
-        s_residuals,
+        problem.residuals(fits[-1].s_beta) / (fits[-1].scale or np.inf),
     )

@@ -34,8 +34,9 @@ class MMRegression(Estimator):
         return {}
 
     def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
-        Z = Conditioned.of(data.X, data.intercept).Z[: data.n]
-        columns = independent_columns(Z, data.intercept)
+        columns = independent_columns(
+            Conditioned.of(data.X, data.intercept).Z[: data.n], data.intercept
+        )
         size = len(columns) + data.intercept
         if size >= data.n:
             raise ValueError(

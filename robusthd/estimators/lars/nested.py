@@ -1,6 +1,6 @@
 """Regressions on the leading columns of one matrix: their common units, and their results."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -30,10 +30,11 @@ class Submodels:
         """The fits ``which``, where the slopes belong to these columns of ``data``."""
         coefficients, weights = self.coefficients[which], self.weights[which]
         slopes = coefficients[:, data.intercept :][:, np.argsort(columns)]
+        chosen = replace(data, X=data.X[:0]).select(columns)  # Its rows are not needed.
         return Path(
             points,
             coefficients[:, : data.intercept].sum(axis=1),
-            data.select(columns).widen(slopes),
+            chosen.widen(slopes),
             self.scale[which],
             np.full(len(which), np.nan),
             weights=weights,
@@ -69,8 +70,8 @@ class Problem:
         Z[:n, :intercept], Z[:, intercept:] = 1, x.Z
         to_units = np.diag(np.concatenate([[unit] * intercept, unit / x.scale]))
         to_units[:intercept, intercept:] = -x.center / x.scale * unit
-        tamed = Z[:n] * row_factors(Z[:n])
-        if not is_well_conditioned(tamed):
+        del x
+        if not (is_well_conditioned(Z) or is_well_conditioned(tamed := Z[:n] * row_factors(Z[:n]))):
             mixing = np.triu(np.linalg.inv(np.linalg.qr(tamed, mode="r"))) * np.sqrt(n)
             Z[:n], to_units = Z[:n] @ mixing, to_units @ mixing
         zero = 1e-12 + 1e-15 * abs(robust_center_scale(y)[0]) / unit
@@ -82,9 +83,9 @@ class Problem:
         coefficients[:, :intercept] += self.origin
         return coefficients
 
-    def residuals(self, betas: Floats) -> Floats:
-        """(len(betas), n), in robust units."""
-        return self.y[: self.n] - betas @ self.Z[: self.n].T
+    def residuals(self, beta: Floats) -> Floats:
+        """In robust units, for coefficients of the leading columns of Z."""
+        return (self.y - self.Z[:, : len(beta)] @ beta)[: self.n]
 
 
 def least_squares(Z: Floats, y: Floats, sizes: Indices) -> tuple[Floats, Floats]:

@@ -3,7 +3,6 @@
 A candidate that adds no rank to the model is passed over, and the walk does not move for it.
 """
 
-import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -29,36 +28,25 @@ class Entries:
     widths: list[int] = field(default_factory=lambda: [0])  # Columns in the model, by step.
     lengths: list[float] = field(default_factory=list)  # The move that led to each entry.
 
-    def open_groups(self) -> Flags:
-        return np.bincount(self.group_of, ~self.span.spanned) > 0
+    def _open(self) -> Flags:
+        return np.bincount(self.group_of[~self.span.spanned], minlength=self.group_of.max() + 1) > 0
 
     def admit(self, times: Floats, fallback: Floats) -> int | None:
         """Enter the group with the least time that adds rank; None if there is no such group.
 
-        Among groups that never catch up, the largest ``fallback`` decides.
+        Among groups that never catch up, the size of ``fallback`` decides.
         """
         poll()
-        while len(candidates := np.flatnonzero(self.open_groups())):
-            group = candidates[np.argmin(times[candidates])]
-            if times[group] == np.inf:
-                group = candidates[np.argmax(fallback[candidates])]
+        while (candidates := self._open()).any():
+            group = np.where(candidates, times, np.inf).argmin()
+            if not (candidates[group] and times[group] < np.inf):
+                group = np.where(candidates, np.abs(fallback), -1).argmax()
             if sum(self.span.add(j) for j in np.flatnonzero(self.group_of == group).tolist()):
                 self.groups.append(int(group))
                 self.widths.append(len(self.span.columns))
                 self.lengths.append(float(times[group]) if times[group] < np.inf else 0.0)
                 return int(group)
         return None
-
-
-def _correlations(Z: Floats, v: Floats, winsorizer: Winsorizer, ctx: Context) -> Floats:
-    def block(X: Floats, _: Context) -> Floats:
-        zeros = np.zeros(X.shape[1])
-        return winsorizer.against(v, 0, 1).correlations(X, zeros, zeros + 1)
-
-    if Z.size <= _TASK or ctx.n_jobs == 1:
-        return block(Z, ctx)
-    blocks = np.array_split(Z, min(ctx.n_jobs, Z.size // _TASK + 1), axis=1)
-    return np.concatenate(ctx.map(block, blocks, "correlations"))
 
 
 def plug_in_walk(
@@ -71,29 +59,39 @@ def plug_in_walk(
     ctx: Context,
 ) -> None:
     """LARS on winsorized correlations (Khan, Van Aelst and Zamar, 2007), for standardised data."""
-    correlate = functools.partial(_correlations, Z, winsorizer=winsorizer, ctx=ctx)
-    c = correlate(z)
-    b, times = np.zeros(len(c)), np.full(len(c), np.inf)
-    signed = np.empty((length, len(c)))  # Correlations with the active columns, times their signs.
-    signs, level, a = np.empty(length), np.abs(c).max(initial=0), 0.0
+    p = Z.shape[1]
+    zeros, ones = np.zeros(p), np.ones(p)
+    c, b, times = np.empty(p), np.zeros(p), np.full(p, np.inf)
+    signed = np.empty((length, p))  # Correlations with the active columns, times their signs.
+    G, active = np.eye(length), np.empty((len(z), length), order="F")
+    parts = min(2 ** int(np.log2(Z.size // _TASK + 1)), 8, p // 8 + 1)
+    blocks = [slice(p * part // parts, p * (part + 1) // parts) for part in range(parts)]
+
+    def correlate(X: Floats, v: Floats) -> Floats:
+        return winsorizer.against(v, 0, 1).correlations(X, zeros, ones)
+
+    def look_ahead(block: slice, _: Context) -> None:
+        """How long each column takes to catch up along the equiangular direction."""
+        signed[k, block] = sign * correlate(Z[:, block], Z[:, j])
+        b[block] = (a * g) @ signed[: k + 1, block]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            up, down = (level - c[block]) / (a - b[block]), (level + c[block]) / (a + b[block])
+        times[block] = np.minimum(np.where(up > 0, up, np.inf), np.where(down > 0, down, np.inf))
+
+    c[:] = np.concatenate(ctx.map(lambda block, _: correlate(Z[:, block], z), blocks, "sequence"))
+    level, a = np.abs(c).max(), 0.0
     for k in range(length):
-        j = entries.admit(times, np.abs(c))
+        j = entries.admit(times, c)
         if j is None or k + 1 == length:
             return
         level -= entries.lengths[k] * a
         c -= entries.lengths[k] * b
-        signs[k] = 1 if c[j] * (level or 1) > 0 else -1
-        signed[k] = signs[k] * correlate(Z[:, j])
-        active, s = entries.groups, signs[: k + 1]
-        G = signed[: k + 1, active] * s
-        np.fill_diagonal(G, 1)
-        values, vectors = repaired(G, Z[:, active] * s, scaler)
+        sign = 1 if c[j] * (level or 1) > 0 else -1
+        active[:, k], G[k, :k] = sign * Z[:, j], sign * signed[:k, j]
+        values, vectors = repaired(G[: k + 1, : k + 1], active[:, : k + 1], scaler)
         g = vectors @ (vectors.sum(axis=0) / np.maximum(values, 1e-12))
         a = g.sum() ** -0.5
-        b = (a * g) @ signed[: k + 1]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            up, down = (level - c) / (a - b), (level + c) / (a + b)
-        times = np.minimum(np.where(up > 0, up, np.inf), np.where(down > 0, down, np.inf))
+        ctx.map(look_ahead, blocks, "sequence")
 
 
 def _by_size(group_of: Indices) -> Iterator[Indices]:

@@ -13,9 +13,12 @@ def row_factors(Z: Floats) -> Floats:
     return 10 / np.abs(Z).max(axis=1, initial=10, keepdims=True)
 
 
-def is_well_conditioned(Z: Floats) -> bool:
+def is_well_conditioned(Z: Floats, intercept: bool = False) -> bool:
     """Whether each column has a thousandth of its length outside the span of those before."""
     gram = Z.T @ Z
+    if intercept:
+        sums = Z.sum(axis=0)
+        gram = np.block([[len(Z), sums], [sums[:, None], gram]])
     try:
         pivots = np.linalg.cholesky(gram).diagonal() ** 2
     except np.linalg.LinAlgError:
@@ -31,19 +34,30 @@ class Span:
     """The span of the intercept and of the columns added so far, for `Conditioned` data."""
 
     def __init__(self, Z: Floats, intercept: bool, capacity: int) -> None:
-        n = len(Z)
-        self.Z, self.intercept = Z, intercept
+        n, p = Z.shape
+        self.intercept, self.spanned = intercept, np.zeros(p, dtype=bool)
         self.columns: list[int] = []
+        # One look at the Gram matrix often settles it, and costs less than a basis if p is small.
+        self._independent = p < min(n, 8 * capacity) and is_well_conditioned(Z, intercept)
+        if self._independent:
+            return
+        self.Z = Z
         self.spanned = np.maximum(Z.max(axis=0), -Z.min(axis=0)) <= _ROUNDING
         self._basis = np.empty((min(n, capacity + intercept), n))
         self._basis[:intercept] = n**-0.5
 
     def add(self, j: int) -> bool:
         """Add column j if it raises the rank. Either way it is ``spanned`` afterwards."""
+        added = not self.spanned[j] and (self._independent or self._extend(j))
+        if added:
+            self.columns.append(j)
+        self.spanned[j] = True
+        return added
+
+    def _extend(self, j: int) -> bool:
         rank = len(self.columns) + self.intercept
         if rank == len(self._basis):
             self.spanned[:] = True
-        if self.spanned[j]:
             return False
         basis, x = self._basis[:rank], self.Z[:, j]
         rest = x - (basis @ x) @ basis
@@ -54,8 +68,6 @@ class Span:
             if self.spanned[j]:
                 return False
         self._basis[rank] = rest / np.sqrt(squares) if squares else 0
-        self.columns.append(j)
-        self.spanned[j] = True
         return True
 
     def _mark_spanned(self) -> None:
@@ -72,8 +84,6 @@ class Span:
 
 def independent_columns(Z: Floats, intercept: bool) -> Indices:
     """The columns that add rank to the intercept and to those before them."""
-    n, p = Z.shape
-    if p < n and is_well_conditioned(with_ones(Z, intercept)):
-        return np.arange(p)
+    p = Z.shape[1]
     span = Span(Z, intercept, p)
     return np.array([j for j in range(p) if span.add(j)], dtype=np.intp)

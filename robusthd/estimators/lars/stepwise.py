@@ -125,7 +125,9 @@ class GroupLars(Estimator):
         # A robust scale rests on (n + df) / 2 rows. With many predictors to choose from, a model
         # with more coefficients than half of those fits them almost exactly.
         df = path.df(data.intercept)
-        excluded = (df > max(data.n / 3, 2, df.min())) | selection.excluded
+        excluded = df > max(data.n / 3, 2, df.min())
+        if selection.excluded is not None:
+            excluded |= selection.excluded
         index = int(np.argmin(np.where(excluded, np.inf, selection.values)))
         return replace(selection, index=index, excluded=excluded)
 
