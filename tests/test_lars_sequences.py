@@ -84,7 +84,7 @@ def test_topgear(cars):
     agrees(rhd.rgrplars("MPG ~ .", cars, s_max=15), R["topgear_rgrplars"])
     fit = rhd.rlars("MPG ~ .", cars)
     assert "Fuel[T.Petrol]" in fit.selected
-    assert "Fuel[T.Petrol]" in str(fit.summary()).partition("MAD")[2]
+    assert "Fuel[T.Petrol]" in str(fit.summary()).partition("fallback")[2]
 
 
 def test_rlars_cross_validation_equals_r():
@@ -155,9 +155,31 @@ def test_a_huge_row_does_not_hide_the_rank_of_the_others():
     assert fit.params["x13"] == pytest.approx(0.54, abs=0.05)
 
 
-def test_threads_do_not_change_the_result():
-    X = np.random.default_rng(0).normal(size=(600, 61))
-    one, two = (rhd.rlars(X[:, 1:], X[:, :4].sum(axis=1), n_jobs=k) for k in (1, 2))
+@pytest.mark.parametrize("function", [rhd.rlars, rhd.rgrplars])
+@pytest.mark.parametrize("reg_fun", ["mm", "lts"])
+def test_a_mostly_tied_response_is_not_an_exact_fit(function, reg_fun):
+    X = np.random.default_rng(0).normal(size=(90, 6))
+    y = np.maximum(3 * X[:, 3] - 1.2, 0)
+    y[:3] = 1e3
+    with pytest.warns(rhd.DataWarning, match="of the rows") as caught:
+        fit = function(X, y, reg_fun=reg_fun)
+    assert len(caught) == 1
+    assert fit.sequence[0] == "x4"
+    assert 0 < fit.scale < 2
+    assert 0.1 < fit.params["x4"] < 3
+
+
+@pytest.mark.parametrize(
+    ("function", "shape", "options"),
+    [
+        (rhd.rlars, (600, 1000), {"s_max": 40}),
+        (rhd.rgrplars, (2500, 8), {}),
+        (rhd.lmrob, (500, 50), {}),
+    ],
+)
+def test_threads_do_not_change_the_result(function, shape, options):
+    X = np.random.default_rng(0).normal(size=shape)
+    one, two = (function(X[:, 1:], X[:, :4].sum(axis=1), n_jobs=k, **options) for k in (1, 2))
     pd.testing.assert_frame_equal(one.coef_path(), two.coef_path(), check_exact=True)
 
 

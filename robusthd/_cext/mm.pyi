@@ -1,7 +1,9 @@
 from robusthd._typing import Floats, Indices
 
 class Regression:
-    def __init__(self, Z: Floats, y: Floats, n: int, c: float, zero: float) -> None: ...
+    def __init__(
+        self, Z: Floats, y: Floats, n: int, c: float, share: float, zero: float
+    ) -> None: ...
 
 class Elemental(Regression):
     def draw(

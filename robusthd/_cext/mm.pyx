@@ -1,7 +1,8 @@
 """The two kernels of MM regression: exact fits to random rows, and descent of the bisquare loss.
 
 Both take Z and y from `runtime.padded`, standardised; a model of size d has Z's first d columns.
-Its S-scale s solves sum(rho(r / s)) = (n - d) / 2. Residuals up to `zero` count as vanishing.
+Its S-scale s solves sum(rho(r / s)) = share * (n - d).
+Residuals up to `zero` count as vanishing.
 """
 
 import numpy as np
@@ -37,13 +38,13 @@ cdef class Regression(Workspace):
     cdef const double[::1] _response
     cdef const double* Z
     cdef Py_ssize_t n, ld, width
-    cdef double c, zero
+    cdef double c, share, zero
     cdef double* r
     cdef double* beta
 
     def __init__(self, const double[::1, :] Z, const double[::1] y, Py_ssize_t n, double c,
-                 double zero):
-        self._matrix, self._response = Z, y
+                 double share, double zero):
+        self._matrix, self._response, self.share = Z, y, share
         self.n, self.ld, self.width, self.c, self.zero = n, pad(n), Z.shape[1], c, zero
         self.Z = &Z[0, 0] if self.width else NULL
         self.r, self.beta = self.doubles(n), self.doubles(self.width)
@@ -53,8 +54,8 @@ cdef class Regression(Workspace):
         subtract(self.Z, self.ld, self.ld, NULL, d, self.beta, self.r)
 
     cdef double s_scale(self, Py_ssize_t d, double start, double tolerance) noexcept nogil:
-        return m_scale(BISQUARE, self.r, self.n, self.c, 0.5 * (self.n - d), start, tolerance,
-                       self.zero)
+        return m_scale(BISQUARE, self.r, self.n, self.c, self.share * (self.n - d), start,
+                       tolerance, self.zero)
 
 
 cdef class Elemental(Regression):
@@ -67,8 +68,8 @@ cdef class Elemental(Regression):
     cdef double* squares   # Each row's squared norm over the columns so far.
     cdef Py_ssize_t* order
 
-    def __init__(self, Z, y, n, c, zero):
-        Regression.__init__(self, Z, y, n, c, zero)
+    def __init__(self, Z, y, n, c, share, zero):
+        Regression.__init__(self, Z, y, n, c, share, zero)
         cdef Py_ssize_t i, j
         cdef double total
         self.stride = pad(self.width)
@@ -171,8 +172,8 @@ cdef class Descent(Regression):
     cdef double* direction
     cdef double* scratch
 
-    def __init__(self, Z, y, n, c, zero):
-        Regression.__init__(self, Z, y, n, c, zero)
+    def __init__(self, Z, y, n, c, share, zero):
+        Regression.__init__(self, Z, y, n, c, share, zero)
         cdef Py_ssize_t d = pad(self.width)
         self.factor = Factor(d)
         self.w, self.u, self.spare = self.doubles(n), self.doubles(n), self.doubles(n)

@@ -30,9 +30,10 @@ def _short_residuals(
 ) -> Floats:
     """Of the regression on one group, in its scales."""
     X = Z[:, columns]
-    X = X[:, independent_columns(X, True)]
+    if len(columns) > 1 or not X.any():
+        X = X[:, independent_columns(X, True)]
     fit = fit_submodels(reg_fun, X, z, True, np.array([X.shape[1] + 1]), ctx)
-    # An exact fit, as to a response that is mostly tied, takes the response's own scale of 1.
+    # An exact fit takes the response's own scale of 1.
     return (z - with_ones(X, True) @ fit.coefficients[0]) / (fit.scale[0] or 1)
 
 

@@ -18,7 +18,6 @@ from robusthd._parallel import Context
 from robusthd._typing import Floats, Indices
 from robusthd.estimators.lars.nested import Problem, Submodels, least_squares
 
-S_CONSTANT = 1.54764  # Breakdown point 1/2.
 M_CONSTANT = 4.685061  # Efficiency 95% at the normal.
 N_RESAMPLE = 500
 
@@ -65,8 +64,8 @@ def _joined(*fields: Field) -> Field:
     return Field(*map(np.concatenate, zip(*fields, strict=True)))
 
 
-def _descent(problem: Problem, size: int, c: float = S_CONSTANT) -> Descent:
-    return Descent(problem.Z[:, :size], problem.y, problem.n, c, problem.zero)
+def _descent(problem: Problem, size: int, c: float) -> Descent:
+    return Descent(problem.Z[:, :size], problem.y, problem.n, c, problem.breakdown, problem.zero)
 
 
 def _tasks(work: float, most: int) -> int:
@@ -78,7 +77,7 @@ class _Runner:
     """Improves fields of candidates, on several threads if they are large and ctx allows it."""
 
     def __init__(self, problem: Problem, size: int, ctx: Context) -> None:
-        self.problem, self.ctx, self.descent = problem, ctx, _descent(problem, size)
+        self.problem, self.ctx, self.descent = problem, ctx, _descent(problem, size, problem.c)
 
     def __call__(self, field: Field, iterations: int, tolerance: float) -> Field:
         count, size = field.betas.shape
@@ -89,7 +88,7 @@ class _Runner:
 
         def improve(k: int, _: Context) -> None:
             rows = slice(k, k + 1)
-            descent = _descent(self.problem, size)
+            descent = _descent(self.problem, size, self.problem.c)
             descent.improve(field.betas[rows], field.scales[rows], iterations, tolerance)
 
         self.ctx.map(improve, range(count), "MM starts")
@@ -119,7 +118,9 @@ def _starts(problem: Problem, sizes: Indices, n_resample: int, ctx: Context) -> 
     seeds = ctx.rng("starts").integers(2**63, size=tasks)
 
     def draw(first: int, _: Context) -> list[tuple[Floats, Floats]]:
-        kernel = Elemental(problem.Z, problem.y, problem.n, S_CONSTANT, problem.zero)
+        kernel = Elemental(
+            problem.Z, problem.y, problem.n, problem.c, problem.breakdown, problem.zero
+        )
         return kernel.draw(sizes, counts, first, tasks, seeds[first])
 
     parts = ctx.map(draw, range(tasks), "MM starts")
@@ -202,15 +203,9 @@ def bisquare_weights(residuals: Floats, scale: float, zero: float) -> Floats:
 
 
 def fit_mm(
-    X: Floats,
-    y: Floats,
-    intercept: bool,
-    sizes: Indices,
-    ctx: Context,
-    n_resample: int = N_RESAMPLE,
+    problem: Problem, sizes: Indices, ctx: Context, n_resample: int = N_RESAMPLE
 ) -> Submodels:
     """One fit for each of the increasing ``sizes``, which count the intercept."""
-    problem = Problem.of(X, y, intercept)
     sample = _sample(problem, ctx)
     starts = _starts(sample, sizes, n_resample, ctx)
     m, steps = len(sizes), float(sizes @ (sizes + 40.0))
@@ -228,7 +223,7 @@ def fit_mm(
     for beta, fit in zip(betas, fits, strict=True):
         beta[: len(fit.beta)] = fit.beta
     return Submodels(
-        problem.coefficients(betas, intercept),
+        problem.coefficients(betas),
         np.array([fit.scale for fit in fits]) * problem.unit,
         np.array([fit.weights for fit in fits]),
         np.array([fit.converged for fit in fits]),

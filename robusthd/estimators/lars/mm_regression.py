@@ -15,8 +15,8 @@ from robusthd._parallel import Context
 from robusthd._path import Fit, Path, Points
 from robusthd._typing import Floats
 from robusthd.estimators.conditioning import Conditioned
-from robusthd.estimators.lars.mm import M_CONSTANT, N_RESAMPLE, S_CONSTANT, fit_mm
-from robusthd.estimators.lars.nested import Problem
+from robusthd.estimators.lars.mm import M_CONSTANT, N_RESAMPLE, fit_mm
+from robusthd.estimators.lars.nested import S_CONSTANT, Problem
 from robusthd.estimators.lars.span import independent_columns
 from robusthd.exceptions import warn
 from robusthd.results.inference import InferenceResults
@@ -43,8 +43,8 @@ class MMRegression(Estimator):
                 f"lmrob needs more rows ({data.n:,}) than coefficients "
                 f"({data.p + data.intercept:,}). Use rlars, sparse_lts or pense to select some."
             )
-        sizes = np.array([size])
-        fit = fit_mm(data.X[:, columns], data.y, data.intercept, sizes, ctx, self.n_resample)
+        problem = Problem.of(data.X[:, columns], data.y, data.intercept)
+        fit = fit_mm(problem, np.array([size]), ctx, self.n_resample)
         extras = {"independent": data.columns[columns], "s_residuals": fit.s_residuals}
         path = fit.as_path(data, columns, {}, np.array([0]), **extras)
         return replace(path, objective=path.scale)

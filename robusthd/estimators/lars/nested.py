@@ -12,6 +12,9 @@ from robusthd._typing import Array, Flags, Floats, Indices
 from robusthd.estimators.conditioning import Conditioned
 from robusthd.estimators.lars.span import is_well_conditioned, row_factors
 from robusthd.preprocessing import robust_center_scale
+from robusthd.scale import consistency_const
+
+S_CONSTANT = 1.54764  # Of the bisquare scale with breakdown point 1/2.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +62,9 @@ class Problem:
     to_units: Floats  # Maps coefficients of Z to those of the data, up to `origin`.
     origin: float
     unit: float
+    intercept: bool
+    breakdown: float = 0.5  # Of the S-scale,
+    c: float = S_CONSTANT  # and its constant.
 
     @classmethod
     def of(cls, X: Floats, y: Floats, intercept: bool) -> Self:
@@ -75,12 +81,24 @@ class Problem:
             mixing = np.triu(np.linalg.inv(np.linalg.qr(tamed, mode="r"))) * np.sqrt(n)
             Z[:n], to_units = Z[:n] @ mixing, to_units @ mixing
         zero = 1e-12 + 1e-15 * abs(robust_center_scale(y)[0]) / unit
-        return cls(Z, z.Z[:, 0], n, float(zero), to_units, origin, unit)
+        return cls(Z, z.Z[:, 0], n, float(zero), to_units, origin, unit, intercept)
 
-    def coefficients(self, betas: Floats, intercept: bool) -> Floats:
+    def allowing_for_ties(self) -> Self:
+        """If most responses are equal, with a scale that resists half of the other rows only.
+
+        At a breakdown point of 1/2 the constant would be an exact fit, in every model.
+        """
+        y = self.y[: self.n]
+        others = np.count_nonzero(np.abs(y - np.partition(y, self.n // 2)[self.n // 2]) > self.zero)
+        if not 0 < 2 * others < self.n:
+            return self
+        breakdown = others / (2 * self.n)
+        return replace(self, breakdown=breakdown, c=consistency_const(breakdown))
+
+    def coefficients(self, betas: Floats) -> Floats:
         """In the units of the data, from rows of coefficients of Z."""
         coefficients = betas @ self.to_units.T
-        coefficients[:, :intercept] += self.origin
+        coefficients[:, : self.intercept] += self.origin
         return coefficients
 
     def residuals(self, beta: Floats) -> Floats:

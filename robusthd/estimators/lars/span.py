@@ -16,14 +16,15 @@ def row_factors(Z: Floats) -> Floats:
 def is_well_conditioned(Z: Floats, intercept: bool = False) -> bool:
     """Whether each column has a thousandth of its length outside the span of those before."""
     gram = Z.T @ Z
+    least = 1e-6 * gram.diagonal() + len(Z) * _ROUNDING**2
     if intercept:
         sums = Z.sum(axis=0)
-        gram = np.block([[len(Z), sums], [sums[:, None], gram]])
+        gram -= sums[:, None] * (sums / len(Z))
     try:
         pivots = np.linalg.cholesky(gram).diagonal() ** 2
     except np.linalg.LinAlgError:
         return False
-    return bool((pivots > 1e-6 * gram.diagonal() + len(Z) * _ROUNDING**2).all())
+    return bool((pivots > least).all())
 
 
 def with_ones(Z: Floats, intercept: bool) -> Floats:

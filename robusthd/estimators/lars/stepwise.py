@@ -158,8 +158,13 @@ class RobustGroupLars(GroupLars):
     def walk(self, data: Data, entries: Entries, length: int, ctx: Context) -> dict[str, Any]:
         center, scale, fell_back = self.scaler(data.X)
         y = data.y[:, None]
+        y_center, y_scale, tied = self.scaler(y)
+        if tied[0]:  # The fallback is not robust, so it must not see the wildest of the others.
+            middle = np.median(y)
+            reach = 10 * np.median(np.abs(y - middle)[y != middle])
+            y_center, y_scale, _ = self.scaler(np.clip(y, middle - reach, middle + reach))
         with np.errstate(over="ignore"):
-            Z, z = scaled(data.X, center, scale), scaled(y, *self.scaler(y)[:2])[:, 0]
+            Z, z = scaled(data.X, center, scale), scaled(y, y_center, y_scale)[:, 0]
         Z, z = np.clip(Z, -_FAR, _FAR, out=Z), np.clip(z, -_FAR, _FAR)
         extras = self.robust_walk(Z, z, entries, length, ctx)
         return extras | {"fell_back": data.columns[fell_back]}

@@ -11,7 +11,7 @@ from robusthd._cext import rho_arrays
 from robusthd._data import Data
 from robusthd._parallel import Context
 from robusthd._typing import Floats, Indices
-from robusthd.estimators.lars.mm import S_CONSTANT, bisquare_weights, fit_mm
+from robusthd.estimators.lars.mm import bisquare_weights, fit_mm
 from robusthd.estimators.lars.nested import Problem, Submodels, least_squares
 from robusthd.estimators.lars.span import with_ones
 from robusthd.estimators.sparse_lts import SparseLTS
@@ -36,12 +36,16 @@ def fit_submodels(
     reg_fun: RegFun, X: Floats, y: Floats, intercept: bool, sizes: Indices, ctx: Context
 ) -> Submodels:
     """A fit to the leading columns of X for each of the increasing sizes (with the intercept)."""
-    if reg_fun == "mm":
-        return fit_mm(X, y, intercept, sizes, ctx)
     problem = Problem.of(X, y, intercept)
     if reg_fun == "ls":
-        return _least_squares(problem, intercept, sizes)
-    fit = _trimmed if isinstance(reg_fun, str) else functools.partial(_by_user, reg_fun)
+        return _least_squares(problem, sizes)
+    problem = problem.allowing_for_ties()
+    if reg_fun == "mm":
+        return fit_mm(problem, sizes, ctx)
+    if isinstance(reg_fun, str):
+        fit = functools.partial(_trimmed, problem.breakdown)
+    else:
+        fit = functools.partial(_by_user, reg_fun)
 
     def fit_one(size: int, ctx: Context) -> tuple[Floats, float, Floats]:
         columns, coefficients = X[:, : size - intercept], np.zeros(X.shape[1] + intercept)
@@ -50,9 +54,8 @@ def fit_submodels(
             coefficients[:size], weights = fit(columns, y, intercept, ctx)
         # The scale that MM regression minimises, so that every regression is judged alike.
         r = (y - with_ones(columns, intercept) @ coefficients[:size]) / problem.unit
-        scale = rho_arrays.m_scale(
-            "bisquare", r, S_CONSTANT, (len(y) - size) / 2, zero=problem.zero
-        )
+        target = problem.breakdown * (len(y) - size)
+        scale = rho_arrays.m_scale("bisquare", r, problem.c, target, zero=problem.zero)
         if weights is None:
             weights = bisquare_weights(r, scale, problem.zero)
         return coefficients, scale * problem.unit, weights
@@ -63,22 +66,24 @@ def fit_submodels(
     return Submodels(coefficients, scales, weights, np.ones(len(sizes), dtype=bool))
 
 
-def _least_squares(problem: Problem, intercept: bool, sizes: Indices) -> Submodels:
+def _least_squares(problem: Problem, sizes: Indices) -> Submodels:
     n = problem.n
     betas, squares = least_squares(problem.Z[:n], problem.y[:n], sizes)
     scale = np.sqrt(squares / np.maximum(n - sizes, 1))
     return Submodels(
-        problem.coefficients(betas, intercept),
+        problem.coefficients(betas),
         np.where(scale > problem.zero, scale * problem.unit, 0),
         np.ones((len(sizes), n), dtype=bool),
         np.ones(len(sizes), dtype=bool),
     )
 
 
-def _trimmed(X: Floats, y: Floats, intercept: bool, ctx: Context) -> tuple[Floats, Floats | None]:
-    """Reweighted LTS on the subset size of the highest breakdown point."""
+def _trimmed(
+    breakdown: float, X: Floats, y: Floats, intercept: bool, ctx: Context
+) -> tuple[Floats, Floats | None]:
+    """Reweighted LTS; at a breakdown point of 1/2, on (n + df + 1) // 2 rows."""
     (n, p), zero = X.shape, np.zeros(1)
-    share = min((n + p + intercept + 1) // 2 / n, 1)
+    share = 1 - int(breakdown * (n - p - intercept)) / n
     lts = SparseLTS(zero, "lambda", share, True, (500, 10), "hyperplane", 0.0125)
     columns = np.arange(p)
     data = Data(np.asfortranarray(X), y, intercept, columns, np.arange(n), columns, p)
