@@ -91,7 +91,13 @@ cdef class ActiveSet(Workspace):
             for a in range(self.k):
                 self.coef[a] = beta[self.active[a]]
                 kept += self.coef[a] != 0
-        if kept == count == self.k:
+        # A factor that is dear to rebuild and nearly right is mended column by column.
+        if beta and not self.stale and (self.k + count - 2 * kept) * 8 <= self.k * (self.ld * self.k > 2000):
+            for a in range(self.k - 1, -1, -1):
+                if self.coef[a] == 0:
+                    drop(self, a)
+            if count > kept:
+                append_missing(self, beta)
             return
         self.k = 0
         self.stale = True
@@ -359,7 +365,7 @@ cdef Py_ssize_t price(ActiveSet s) noexcept nogil:
 
 cdef int scan(ActiveSet s) except -1 nogil:
     """Renew the working set: the active columns, and the others nearest to joining."""
-    cdef Py_ssize_t a, j, wanted = min(RESERVE + s.k // 2, s.p)
+    cdef Py_ssize_t a, j, wanted = min(RESERVE + s.k // 2 + s.p // 200, s.p)
     cdef double least
     if s.all_norms_known:
         cross(s.X, s.ld, s.ld, NULL, s.p, s.weighted_resid, s.gradient)
@@ -396,6 +402,29 @@ cdef double prepare(ActiveSet s, Py_ssize_t j, double sign) noexcept nogil:
     cross(s.X, s.ld, s.ld, s.active, k, s.spare, s.row)
     s.rhs[k] = s.squares[k] + s.l2 * s.l2_factor[j]
     return s.factor.reduce(s.row, s.rhs[k])
+
+
+cdef bint append(ActiveSet s, Py_ssize_t j, double slope) noexcept nogil:
+    """Make column j active with this slope, unless it depends on the others."""
+    if s.k >= rank_limit(s):
+        return False
+    cdef double pivot = prepare(s, j, copysign(1, slope))
+    if not (s.squares[s.k] > 0 and pivot > COLLINEAR * s.rhs[s.k]):
+        return False
+    s.factor.append(s.row, pivot, s.rhs[s.k])
+    s.coef[s.k] = slope
+    s.k += 1
+    return True
+
+
+cdef void append_missing(ActiveSet s, const double* beta) noexcept nogil:
+    cdef Py_ssize_t a, j
+    memcpy(s.excess, beta, s.p * sizeof(double))
+    for a in range(s.k):
+        s.excess[s.active[a]] = 0
+    for j in range(s.p):
+        if s.excess[j] != 0:
+            append(s, j, beta[j])
 
 
 cdef int admit(ActiveSet s, Py_ssize_t count) except -1 nogil:
@@ -450,8 +479,7 @@ cdef int swap_in(ActiveSet s, Py_ssize_t c, double sign, double step) except -1 
     Trading it against them leaves the residuals as they are and lowers the penalty, until one
     of them vanishes and so makes room.
     """
-    cdef Py_ssize_t a, leaving, j = s.working[c]
-    cdef double pivot
+    cdef Py_ssize_t a, leaving
     s.factor.backward(s.row)
     for a in range(s.k):
         s.row[a] *= -sign
@@ -462,12 +490,7 @@ cdef int swap_in(ActiveSet s, Py_ssize_t c, double sign, double step) except -1 
     for a in range(s.k):
         s.coef[a] += step * s.row[a]
     drop(s, leaving)
-    pivot = prepare(s, j, sign)
-    if pivot > COLLINEAR * s.rhs[s.k]:
-        s.factor.append(s.row, pivot, s.rhs[s.k])
-        s.coef[s.k] = sign * step
-        s.k += 1
-    else:
+    if not append(s, s.working[c], copysign(step, sign)):
         rule_out(s, c)
     return restart(s)
 

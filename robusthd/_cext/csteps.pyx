@@ -152,7 +152,7 @@ cdef class TrimmedProblem(Workspace):
                 for i in range(self.n):
                     self.trial[i] = subsets[b, i]
                 walk.state, walk.objective = &state[b, 0], INFINITY
-                walk.converged = walk.away = False
+                walk.converged = walk.away = walk.unscanned = False
                 if warm:
                     self.load(&states[b, 0])
                 if not walk_down(self, &walk, steps):
@@ -182,6 +182,7 @@ cdef struct Walk:
     double objective, merit
     bint converged
     bint away  # Whether the problem's last fit is a failed trial rather than `state`.
+    bint unscanned  # Whether `state` was fitted on the solver's working set alone.
     bint refits
     Py_ssize_t scans, width
 
@@ -240,16 +241,30 @@ cdef int attempt(TrimmedProblem t, Walk* walk) except -1 nogil:
         return FAILED
     if slot[0] == key:
         return MERGED
-    if walk.scans and not first and t.partial:
-        t.fit(t.trial, walk.scans, &objective)
     if 2 * t.n_visited < MEMORY:
         slot[0] = key
         t.n_visited += 1
     t.current, t.trial = t.trial, t.current
+    record(t, walk, objective)
+    walk.unscanned = t.partial and not first
+    return TAKEN
+
+
+cdef void record(TrimmedProblem t, Walk* walk, double objective) noexcept nogil:
     t.save(walk.state)
     walk.objective = objective if objective < 1e308 else 1e308
     walk.merit, walk.converged = t.merit(walk.objective), t.converged
-    return TAKEN
+
+
+cdef int rescan(TrimmedProblem t, Walk* walk) except -1 nogil:
+    """Fit the current subset on all columns; TAKEN if that is better."""
+    cdef double objective, before = walk.objective
+    if walk.away:
+        t.load(walk.state)
+    t.fit(t.current, walk.scans, &objective)
+    record(t, walk, objective)
+    walk.away = walk.unscanned = False
+    return TAKEN if objective < before * (1 - PROGRESS) else FAILED
 
 
 cdef bint walk_down(TrimmedProblem t, Walk* walk, Py_ssize_t steps) except -1 nogil:
@@ -271,6 +286,10 @@ cdef bint walk_down(TrimmedProblem t, Walk* walk, Py_ssize_t steps) except -1 no
             move = attempt(t, walk)
         if move == FAILED and walk.width:
             move = exchange(t, walk, t.costs if costed else t.losses)
+        if move == FAILED and walk.unscanned:
+            move = rescan(t, walk)
+    if move == TAKEN and walk.unscanned:
+        rescan(t, walk)
     return move != MERGED
 
 

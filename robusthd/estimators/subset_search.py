@@ -227,16 +227,19 @@ class SubsetSearch(ABC):
     ) -> list[Candidates]:
         """Carry one lane's finalists down the path and up again."""
         problem, keep, alone = self.whole(), 1 if self._long else LANE, len(points) == 1
+        # Along a path on long data, one row and its leverage count for too little to pay.
+        fine = alone or not self._long
+        walk = functools.partial(descend, problem, steps=TO_THE_END, refits=fine)
         best: dict[int, Candidates] = {}
         for place in range(min(entries), len(points)):
             self.aim(problem, points[place])
             own = entries[place].best(keep + 1) if place in entries else None
             field = merged([best.get(place - 1), own])
-            best[place] = descend(problem, field, TO_THE_END, width=2).best(keep)
+            best[place] = walk(field, width=2 * fine).best(keep)
         for place in reversed(range(len(points))):
             self.aim(problem, points[place])
             field = merged([best.get(place), best.get(place + 1)])
-            best[place] = descend(problem, field, TO_THE_END, width=5 if alone else 3).best(keep)
+            best[place] = walk(field, width=5 if alone else 3 * fine).best(keep)
         if alone and not self._long:
             return [merged([best[0], self._kicked(problem, best[0], ctx.rng())])]
         return [best[place] for place in range(len(points))]
