@@ -113,7 +113,8 @@ class Estimator(ABC):
     ) -> Floats:
         path = self.fit_path(self.screened(data.take(train), screen), grid, ctx)
         X = data.take(test).X
-        return np.stack([each.predict(X) for each in _versions(path)], axis=1)
+        # Each fit's predictions stay together in memory, which is how the losses read them.
+        return np.stack([each.predict(X).T for each in _versions(path)], axis=-2).T
 
 
 def _versions(path: Path) -> list[Path]:

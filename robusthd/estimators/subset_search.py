@@ -121,11 +121,9 @@ class SubsetSearch(ABC):
         sizes = np.diff(np.arange(n_chunks + 1) * n_starts // n_chunks).tolist()
         places = ((np.arange(n_chunks) + 0.5) * len(points) / n_chunks).astype(int).tolist()
         chunks = [(i, sizes[i], points[places[i]]) for i in range(n_chunks)]
-        order = np.arange(self.p)
-        if self.p > 1.25 * min(SAMPLE_COLUMNS):
-            order = np.argsort(-self.relevance(), kind="stable")
+        orders = self._column_orders() if self.p > 1.25 * min(SAMPLE_COLUMNS) else []
         thorough = len(points) == 1 and self.Z.size <= SMALL
-        race = functools.partial(self._race, order, self.outlyingness(), 16 if thorough else 8)
+        race = functools.partial(self._race, orders, self.outlyingness(), 16 if thorough else 8)
         parallel = self.Z.size >= THREADS_PAY
         survivors: list[Candidates] = []
         for turn in range(1 + EXTRA_ROUNDS * thorough):
@@ -145,6 +143,14 @@ class SubsetSearch(ABC):
         finish = functools.partial(self._finish, points)
         finished = ctx.map(finish, [lane for lane in lanes if lane], "finalists", parallel=parallel)
         return [merged(lane).best(n_finalists) for lane in zip(*finished, strict=True)]
+
+    def _column_orders(self) -> list[Indices]:
+        """The likeliest columns first. Leverage points can mask a column's relevance, so the
+        first order also favours columns with many outlying values."""
+        relevance = self.relevance()
+        outlying = np.count_nonzero((self.Z > 2.5) | (self.Z < -2.5), axis=0) / self.n
+        scores = relevance + 3 * np.maximum(outlying - 0.03, 0), relevance
+        return [np.argsort(-score, kind="stable") for score in scores]
 
     def _at(self, problem: TrimmedProblem, point: int, *start: Any, **how: Any) -> Candidates:
         self.aim(problem, point)
@@ -174,7 +180,7 @@ class SubsetSearch(ABC):
 
     def _race(
         self,
-        order: Indices,
+        orders: list[Indices],
         rankings: list[Floats],
         promoted: int,
         chunk: tuple[int, int, int],
@@ -185,7 +191,7 @@ class SubsetSearch(ABC):
         rng, columns, cautious = ctx.rng(), np.arange(self.p), number % 2 == 1
         wanted = SAMPLE_COLUMNS[number % len(SAMPLE_COLUMNS)]
         if self.p > 1.25 * wanted:
-            likely = wanted // 2
+            likely, order = wanted // 2, orders[number % 3 == 2]
             others = likely + rng.choice(self.p - likely, wanted - likely, replace=False)
             columns = np.sort(np.concatenate([order[:likely], order[others]]))
         small, rows = self._sample(SAMPLE_ROWS, columns, cautious, rng)

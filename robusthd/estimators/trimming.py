@@ -29,7 +29,9 @@ def trimmed_scale(deviations: Floats, h: int) -> Floats:
 def rounding_error(y: Floats) -> Floats:
     """How far from zero the residuals of an exact fit to y can be."""
     size = np.abs(y)
-    return 1e-13 * np.maximum(size, np.partition(size, len(y) // 2)[len(y) // 2])
+    others = size[size > 0]  # Where most of y is 0, the rest sets the scale.
+    typical = np.partition(others, len(others) // 2)[len(others) // 2] if len(others) else 0
+    return 1e-13 * np.maximum(size, typical)
 
 
 def within(deviations: Floats, scale: Floats, delta: float, y: Floats) -> Flags:

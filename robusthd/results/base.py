@@ -10,6 +10,7 @@ from robusthd import _validate
 from robusthd._model import Model
 from robusthd._parallel import Context, one_blas_thread
 from robusthd._path import Fit, Path, Points, Selection
+from robusthd._spellings import r_spellings, unknown_member
 from robusthd._typing import Array, Floats
 from robusthd.results.assessments import Assessments
 from robusthd.results.display import Displays
@@ -36,6 +37,7 @@ class Results(Assessments, Displays):
 
     # Points of the path
 
+    @r_spellings
     def at(
         self,
         *,
@@ -141,7 +143,10 @@ class Results(Assessments, Displays):
         return params[keep]
 
     def coef_path(self, fit: str | None = None) -> pd.DataFrame:
-        """The coefficients, with a row per row of ``path`` (multinomial: per point and class)."""
+        """The coefficients, with a row per row of ``path`` (multinomial: per point and class).
+
+        ``fit="raw"`` gives those of the raw fits.
+        """
         path = self.at(fit=fit)._fit.path
         index: pd.Index = pd.RangeIndex(len(path))
         if path.intercepts.ndim == 2:
@@ -156,7 +161,7 @@ class Results(Assessments, Displays):
         return self.model.design.columns[np.unique(slopes.indices)]
 
     def tidy(self, zeros: bool = False, **point: Any) -> pd.DataFrame:
-        """A table of the coefficients, by default the non-zero ones."""
+        """A table of the coefficients, the non-zero ones unless ``zeros``."""
         coef = self.coef(zeros, **point)
         table = coef if isinstance(coef, pd.DataFrame) else coef.to_frame("estimate")
         return table.rename_axis("term")
@@ -260,7 +265,7 @@ class Results(Assessments, Displays):
                 "same data. Use fit.stability() to see how firmly each is selected, or lmrob() on "
                 "variables chosen beforehand."
             )
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}", name=name)
+        raise unknown_member(self, name)
 
 
 def _moved(fit: Fit, index: int) -> Fit:

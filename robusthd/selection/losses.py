@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from robusthd import _validate
+from robusthd._spellings import r_spellings
 from robusthd._typing import Floats
 
 Cost = Callable[..., Any]
 
+_CACHE = 50_000  # Errors scored at a time.
 _DOC = """
 
     Parameters
@@ -21,6 +23,8 @@ _DOC = """
         Observed values.
     y_hat : array_like, shape (n,) or (n, m)
         Predictions, matched to ``y`` by position; a matrix gives one loss per column.
+    trim : float
+        For the trimmed losses, the share of largest errors to leave out.
     include_se : bool
         Also return the standard error, as a pair.
     """
@@ -46,42 +50,55 @@ def _sd_over_root_n(terms: Floats) -> Any:
 def _trimmed(errors: Floats, trim: float, power: float, include_se: bool) -> Any:
     """The trimmed mean square to the given power, computed on a scale that cannot overflow."""
     trim = _validate.number(trim, "trim", 0, 0.5)
-    size = np.sort(np.abs(errors), axis=0)
-    kept = len(size) - math.floor(len(size) * trim)
-    unit = np.where(size[kept - 1] > 0, size[kept - 1], 1.0)
+    n = len(errors)
+    kept = n - math.floor(n * trim)
+    terms = np.abs(errors, order="F")
+    largest = terms.max(axis=0)
+    if kept < n:
+        terms.sort(axis=0)
+    unit = terms[kept - 1] if kept < n else largest
+    unit = np.where(unit > 0, unit, 1.0)
     with np.errstate(over="ignore", invalid="ignore"):
-        terms = (size / unit) ** 2
-        mean = np.where(np.isnan(size[-1]), np.nan, terms[:kept].mean(axis=0))
+        terms /= unit
+        terms *= terms
+        mean = np.where(np.isnan(largest), np.nan, terms[:kept].mean(axis=0))
         value = mean**power * unit ** (2 * power)
         if not include_se:
             return value
-        if kept < len(size):
-            terms[kept:] = np.quantile(terms, 1 - trim, axis=0)
+        if kept < n:
+            below, part = divmod((n - 1) * (1 - trim), 1)  # The quantile, of sorted terms.
+            low, high = terms[int(below) : int(below) + 2]
+            terms[kept:] = low + part * (high - low) if part else low.copy()
         relative = _sd_over_root_n(terms) / (1 - trim) / np.where(mean > 0, mean, 1.0)
         return value, power * value * relative
 
 
+@r_spellings
 def mspe(y: Any, y_hat: Any, *, include_se: bool = False) -> Any:
     """Mean squared prediction error."""
     return _trimmed(_errors(y, y_hat), 0, 1, include_se)
 
 
+@r_spellings
 def rmspe(y: Any, y_hat: Any, *, include_se: bool = False) -> Any:
     """Root mean squared prediction error."""
     return _trimmed(_errors(y, y_hat), 0, 0.5, include_se)
 
 
+@r_spellings
 def mape(y: Any, y_hat: Any, *, include_se: bool = False) -> Any:
     """Mean absolute prediction error."""
     size = np.abs(_errors(y, y_hat))
     return (size.mean(axis=0), _sd_over_root_n(size)) if include_se else size.mean(axis=0)
 
 
+@r_spellings
 def tmspe(y: Any, y_hat: Any, trim: float = 0.25, *, include_se: bool = False) -> Any:
     """Mean squared prediction error without the share ``trim`` of largest errors."""
     return _trimmed(_errors(y, y_hat), trim, 1, include_se)
 
 
+@r_spellings
 def rtmspe(y: Any, y_hat: Any, trim: float = 0.25, *, include_se: bool = False) -> Any:
     """Root mean squared prediction error without the share ``trim`` of largest errors."""
     return _trimmed(_errors(y, y_hat), trim, 0.5, include_se)
@@ -119,7 +136,10 @@ def evaluate(cost: Cost, y: Floats, predictions: Floats) -> tuple[Floats, Floats
     ``predictions`` is (n, m), or (n, m, K) for K scores.
     """
     if _unwrapped(cost) in LOSSES.values():
-        return cost(y, predictions, include_se=True)
+        step = max(_CACHE // len(y), 1)
+        blocks = (predictions[:, j : j + step] for j in range(0, predictions.shape[1], step))
+        values, errors = zip(*(cost(y, block, include_se=True) for block in blocks), strict=True)
+        return np.concatenate(values), np.concatenate(errors)
     of_errors = _takes_errors(cost)
     out = np.full((2, predictions.shape[1]), np.nan)
     for j, y_hat in enumerate(predictions.swapaxes(0, 1)):

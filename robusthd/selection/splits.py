@@ -14,6 +14,7 @@ import pandas as pd
 
 from robusthd import _validate
 from robusthd._data import Data
+from robusthd._spellings import r_spellings
 from robusthd._typing import Array, Flags, Indices
 
 Split = tuple[Indices, Indices]  # Positions of the training rows and of the test rows.
@@ -155,6 +156,7 @@ class GivenSplits(Scheme):
         return _pooled(pairs, data.n)
 
 
+@r_spellings
 def fold_control(K: int = 5, R: int = 1, type: str = "random", grouping: Any = None) -> Folds:
     """K-fold cross-validation, for ``cv=`` (R's ``foldControl``).
 
@@ -175,16 +177,22 @@ def fold_control(K: int = 5, R: int = 1, type: str = "random", grouping: Any = N
     )
 
 
+@r_spellings
 def split_control(m: int, R: int = 1, grouping: Any = None) -> RandomSplits:
-    """R random test sets of m rows (or groups), for ``cv=`` (R's ``splitControl``)."""
+    """R random test sets of m rows, for ``cv=`` (R's ``splitControl``).
+
+    With ``grouping``, a label per row, m counts groups of rows.
+    """
     m, R = _validate.integer(m, "m", 1), _validate.integer(R, "R", 1)
     return RandomSplits(m=m, R=R, grouping=grouping)
 
 
+@r_spellings
 def boot_control(R: int = 1, type: str = "0.632", grouping: Any = None) -> Bootstrap:
     """R bootstrap samples, scored on the rows left out, for ``cv=`` (R's ``bootControl``).
 
     ``type="0.632"`` mixes that loss with the training loss; ``"out-of-bag"`` does not.
+    With ``grouping``, a label per row, whole groups of rows are drawn.
     """
     type = _validate.choice(str(type), "type", ("0.632", "out-of-bag"))
     return Bootstrap(R=_validate.integer(R, "R", 1), type=type, grouping=grouping)
