@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from robusthd._data import Data
-from robusthd._model import per_row
+from robusthd._model import Model, per_row
 from robusthd._parallel import Context, one_blas_thread
 from robusthd._typing import Floats, Indices, Seed
 from robusthd.assessment.refit import Refit
 from robusthd.selection import losses
 from robusthd.selection.cv import cross_validate
-from robusthd.selection.splits import as_scheme
+from robusthd.selection.splits import Folds, Splits, Splitter, as_scheme
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -88,7 +88,9 @@ def prediction_error(
     ----------
     fit : Results
     cv, cost, seed, n_jobs, executor, progress
-        As for the estimators, and about the outer splits: 5 folds by default.
+        As for the estimators, and about the outer splits. The default is 5 folds, which keep
+        together any groups that the fit's own ``cv`` does. A fit with a scikit-learn splitter is
+        split by that, and a time series is forecast over its second half from the rows before.
 
     Examples
     --------
@@ -145,7 +147,7 @@ def compare(
     """
     model = _common(fits).model
     ctx = Context.from_arguments(seed, n_jobs, executor, progress).branch("outer")
-    scheme = as_scheme(cv, functools.partial(per_row, model.design), model.design.n_input)
+    splits = _splits([fit.model for fit in fits.values()], cv, ctx)
     refits = [fit._refit(retune=True) for fit in fits.values()]
     judge = max((refit.spec.estimator for refit in refits), key=lambda e: e.robust)
     loss = losses.as_cost(cost) or judge.default_cost()
@@ -154,7 +156,7 @@ def compare(
         curve = cross_validate(
             functools.partial(_predictions, refits, judge.robust),
             lambda predictions, rows: losses.evaluate(loss, data.y[rows], predictions),
-            scheme.draw(data, ctx.rng("splits")),
+            splits,
             data.n,
             ctx,
         )
@@ -174,12 +176,31 @@ def _common(fits: Any) -> "Results":
         if not hasattr(fit, "_refit"):
             raise TypeError(f"{name!r} must be a result from robusthd; got {type(fit).__name__}.")
         ours, theirs = fit.model.design, first.model.design
-        if not (ours.index.equals(theirs.index) and np.array_equal(ours.y, theirs.y)):
+        same_kind = (ours.classes is None) == (theirs.classes is None)
+        if not (same_kind and ours.index.equals(theirs.index) and np.array_equal(ours.y, theirs.y)):
             raise ValueError(
                 f"{name!r} ({fit.nobs} rows) and {first_name!r} ({first.nobs} rows) differ in "
                 "rows or response. Fit both to one response, after dropping the incomplete rows."
             )
     return first
+
+
+def _splits(models: list[Model], cv: Any, ctx: Context) -> Splits:
+    """By default, rows that are known to depend on each other do not predict each other."""
+    design, data, rng = models[0].design, models[0].data, ctx.rng("splits")
+    if cv is not None:
+        return as_scheme(cv, functools.partial(per_row, design), design.n_input).draw(data, rng)
+    if horizon := max(getattr(model.design, "horizon", 0) for model in models):
+        blocks = np.array_split(np.arange(data.n // 2, data.n), 5)
+        forecasts = [(np.arange(rows[0] - horizon + 1), rows) for rows in blocks if len(rows)]
+        return Splits([forecasts], "forecasts")
+    for model in models:
+        own = model.spec.tuning.cv
+        if isinstance(own, Splitter):
+            return own.draw(data, rng)
+        if (grouping := getattr(own, "grouping", None)) is not None:
+            return Folds(at_most=True, grouping=grouping).draw(data, rng)
+    return Folds(at_most=True).draw(data, rng)
 
 
 def _predictions(

@@ -1,5 +1,6 @@
 """Repeating, on other rows, whatever led to a result."""
 
+import math
 from dataclasses import dataclass
 
 from robusthd._data import Data
@@ -11,22 +12,31 @@ from robusthd._typing import Floats, Indices
 
 @dataclass(frozen=True)
 class Refit:
-    """Screening and standardising are always redone, and tuning unless the point is held."""
+    """Screening and standardising are always redone.
+
+    With ``retune`` so is all else, and only a point that the user picked is kept. Without it, what
+    tuning settled on all rows is kept, so the predictions must not be reported as honest.
+    """
 
     spec: Spec
     data: Data
+    original: Fit
     raw: bool
-    held: Fit | None  # The fit whose selected point is kept.
+    retune: bool
 
     def fit(self, rows: Indices, ctx: Context) -> Fit:
-        data, estimator = self.data.take(rows), self.spec.estimator
-        if self.held is None:
-            fit = self.spec.run(data, ctx)
-            return fit.raw if self.raw and fit.raw else fit
-        index = self.held.index
-        point = {name: values[index : index + 1] for name, values in self.held.path.points.items()}
+        data, estimator, tuned = self.data.take(rows), self.spec.estimator, self.original
+        at = [tuned.index]
+        point = {name: values[at] for name, values in tuned.path.points.items()}
+        if self.retune:
+            tuned = self.spec.run(data, ctx)
+            if not self.original.selection.moved:
+                return tuned.raw if self.raw and tuned.raw else tuned
+        elif "lambda" in point and getattr(estimator, "normalize", False):
+            # This penalty is in units of column norms, which shrink with the number of rows.
+            point["lambda"] = point["lambda"] * math.sqrt(self.data.n / data.n)
         data = estimator.screened(data, self.spec.tuning.screen)
-        path = estimator.fit_point(data, self.held, point, ctx)
+        path = estimator.fit_point(data, tuned, point, ctx)
         return Fit(path.raw if self.raw and path.raw else path, Selection(0))
 
     def predict(self, train: Indices, test: Indices, ctx: Context) -> Floats:

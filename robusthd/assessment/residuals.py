@@ -4,6 +4,8 @@ With many variables the residuals of the fitted rows are far too small, and so i
 computed from them; rows that the fit left out then look outlying even when they are clean.
 """
 
+import contextlib
+import math
 from statistics import NormalDist
 
 import numpy as np
@@ -12,31 +14,54 @@ from robusthd._data import Data
 from robusthd._parallel import Context
 from robusthd._path import Fit
 from robusthd._typing import Floats, Indices
+from robusthd.assessment.forward import forward_predictions
 from robusthd.assessment.refit import Refit
 from robusthd.estimators.conditioning import Conditioned
 from robusthd.estimators.trimming import consistency_factor, rounding_error
+from robusthd.selection.class_losses import leads
 from robusthd.selection.cv import cross_validate
 from robusthd.selection.splits import Splits
 
 CUTOFF = NormalDist().inv_cdf(0.9875)
-FOLDS = 10
-ROWS_PER_COLUMN = 10  # From here on selection overfits little, and leverage accounts for the rest.
-_SCALE_CUTOFF = 2.5
+FOLDS = 5
+_CENTRAL = 2.5  # In scales. Rows within it make the scale, and count as clean.
+_MANY = 10  # Rows per degree of freedom, from which a fit overfits little.
+_KEPT = 0.1  # The share of the largest weight from which a row counts as one that the fit kept.
+_MOST_STEPS = 40
+_GAIN = 0.9  # Other predictions replace the estimator's only if they cut its error to this.
 
 
 def corrected_residuals(refit: Refit, fit: Fit, ctx: Context) -> tuple[Floats, str]:
     """Standardised residuals, and the name of the correction that was used."""
-    data = refit.data
+    data, held_out = refit.data, None
     scores = fit.predict(data.X)
-    refitting = data.n < ROWS_PER_COLUMN * data.p and data.n >= FOLDS
-    if refitting:
-        scores = _out_of_fold(refit, fit, scores, ctx)
+    active = np.unique(fit.path.slopes_at(fit.index).indices)
+    k, selects = len(active), bool(fit.path.points)
+    # Choosing k columns of p costs about log(p / k) more degrees of freedom for each.
+    if selects and k and FOLDS <= data.n < _MANY * k * (1 + math.log(data.p / k)):
+        with contextlib.suppress(ValueError):  # The estimator needs more rows than a fold has.
+            held_out = _out_of_fold(refit, fit, scores, ctx)
+    if data.n_classes and held_out is None:
+        return _pearson(data, scores), "none"
     if data.n_classes:
-        return _pearson(data, scores), "out-of-fold" if refitting else "none"
-    resid = data.y - scores
-    if not refitting:
-        resid /= np.maximum(1 - _leverages(data, fit), 1e-3)
-    return _standardised(resid, data.y), "out-of-fold" if refitting else "leave-one-out"
+        return _pearson(data, held_out), "out-of-fold"
+
+    weights = fit.path.fit_weights[fit.index].astype(float)
+    kept = weights > _KEPT * weights.max()
+    linear = k < data.n if held_out is None else 2 * k < np.count_nonzero(kept)
+    room = 1 - _leverages(data, fit, active, weights) if linear else np.ones(data.n)
+    own_scale = float(fit.path.scale[fit.index]) * refit.spec.estimator.robust
+    if held_out is None:
+        # A row with a column to itself has no residual to restore.
+        resid = (data.y - scores) / np.sqrt(np.where(room > 1e-8, room, 1))
+        return _standardised(resid, data.y, own_scale), "leverage" if linear else "none"
+
+    # Predictions are less certain at remote rows. Those that the fit rejected get no such credit,
+    # because a gross error in x could then excuse any residual.
+    typical = np.median(room[kept]) if linear else 1.0
+    credit = np.sqrt(np.clip(room / max(typical, 1e-8), 1 / 16, 1))
+    resid = _sharpened(data, held_out, credit, own_scale, min(3 * k, data.p, _MOST_STEPS))
+    return _standardised(resid, data.y, own_scale), "out-of-fold"
 
 
 def _out_of_fold(refit: Refit, fit: Fit, scores: Floats, ctx: Context) -> Floats:
@@ -49,7 +74,8 @@ def _out_of_fold(refit: Refit, fit: Fit, scores: Floats, ctx: Context) -> Floats
     fold[order] = np.arange(data.n) % FOLDS
     usable = np.ones(data.n, bool)
     if not data.n_classes:
-        usable[order[-2:]] = fit.path.weights[fit.index, order[-2:]] > 0
+        worst = order[-2 if data.n >= 2 * FOLDS else -1 :]
+        usable[worst] = fit.path.weights[fit.index, worst] > 0
     folds = [
         (np.flatnonzero(usable & (fold != k)), np.flatnonzero(fold == k)) for k in range(FOLDS)
     ]
@@ -60,11 +86,35 @@ def _out_of_fold(refit: Refit, fit: Fit, scores: Floats, ctx: Context) -> Floats
     return cross_validate(refit.predict, in_row_order, Splits([folds], ""), data.n, ctx).values
 
 
-def _leverages(data: Data, fit: Fit) -> Floats:
+def _sharpened(data: Data, own: Floats, credit: Floats, own_scale: float, steps: int) -> Floats:
+    """Out-of-fold residuals: the estimator's ``own``, unless least squares clearly predicts better.
+
+    Shrinkage and trimming can leave errors of twice the noise, in which outliers hide. Once the
+    gross ones are set aside, a few columns fitted to the other rows often leave much less.
+    """
+    resid = (data.y - own) * credit
+    if data.n < 4 * FOLDS:
+        return resid
+    Z = Conditioned.of(data.X, data.intercept).Z[: data.n]
+    y = Conditioned.of(data.y[:, None], data.intercept)
+    z, steps = y.Z[: data.n, 0], min(steps, data.n // 4)
+    for _ in range(2):
+        clean = np.abs(_standardised(resid, data.y, own_scale)) < _CENTRAL
+        with np.errstate(over="ignore", invalid="ignore"):
+            others = y.center + y.scale * forward_predictions(Z, z, clean, data.intercept, steps)
+            errors = (data.y - np.vstack([own, others[1:], (others[1:] + own) / 2])) * credit
+            losses = np.abs(errors[:, clean]).mean(axis=1)
+        losses[0] *= _GAIN
+        best = np.argmin(np.where(np.isfinite(errors).all(axis=1), losses, np.inf))
+        resid = errors[best]
+        if best == 0:
+            break
+    return resid
+
+
+def _leverages(data: Data, fit: Fit, active: Indices, w: Floats) -> Floats:
     """In the weighted ridge regression that the fit solves on its active columns."""
     path = fit.path
-    active = path.slopes_at(fit.index).indices
-    w = path.fit_weights[fit.index].astype(float)
     if not w.any():
         return w
     x = Conditioned.of(data.X[:, active], data.intercept)
@@ -73,34 +123,40 @@ def _leverages(data: Data, fit: Fit) -> Floats:
     gram = Z.T @ Z
     if path.ridge is not None:
         factors = 1 if path.ridge_factors is None else path.ridge_factors[active]
-        gram += np.diag(path.ridge[fit.index] * factors / x.scale / x.scale)
-    norms = np.sqrt(np.diag(gram)) + np.finfo(float).tiny
+        with np.errstate(over="ignore", invalid="ignore"):
+            gram += np.diag(np.nan_to_num(path.ridge[fit.index] * factors / x.scale / x.scale))
+    norms = np.sqrt(np.diag(gram))
+    norms[norms == 0] = 1
     Z /= norms
     inverse = np.linalg.pinv(gram / norms / norms[:, None], 1e-12, hermitian=True)
     return data.intercept * w / w.sum() + np.einsum("ij,ij->i", Z @ inverse, Z)
 
 
-def _standardised(resid: Floats, y: Floats) -> Floats:
-    """Over the sd of the central residuals, which is found by iterating from the MAD."""
-    deviations = resid - np.median(resid)
-    deviations[np.abs(deviations) <= rounding_error(y)] = 0
-    size = np.abs(deviations)
-    scale = np.median(size) / NormalDist().inv_cdf(0.75)
-    if scale == 0:
-        return np.where(size > 0, np.copysign(np.inf, deviations), 0.0)
-    factor = consistency_factor(2 * NormalDist().cdf(_SCALE_CUTOFF) - 1)
-    for _ in range(3):
-        central = size[size <= _SCALE_CUTOFF * scale] / scale
-        scale *= factor * np.sqrt(central @ central / max(len(central) - 1, 1))
+def _standardised(resid: Floats, y: Floats, own_scale: float) -> Floats:
+    """By the mean and sd of the central residuals, which are found by iterating from the MAD."""
+    n, center = len(resid), np.median(resid)
+    spread = np.abs(y - np.median(y))
+    # In an exact fit, what is left is rounding error, and no row is to be flagged for it.
+    least = np.median(rounding_error(y)) + (1e-9 * np.median(spread) or np.finfo(float).tiny)
+    scale = np.median(np.abs(resid - center)) / NormalDist().inv_cdf(0.75)
+    if scale < own_scale / 4:  # Half of the responses are tied, but the fit is not exact.
+        scale = own_scale
+    factor = consistency_factor(2 * NormalDist().cdf(_CENTRAL) - 1)
     with np.errstate(over="ignore"):
-        return deviations / scale
+        for _ in range(6):
+            t = (resid - center) / max(scale, least)
+            central = t[np.abs(t) <= _CENTRAL]
+            if len(central) < 2:
+                break
+            center += max(scale, least) * central.mean()
+            scale = max(scale, least) * factor * central.std(ddof=1)
+        # A scale from few rows is uncertain. This factor is from simulated normal samples.
+        scale = max(scale * (1 + 1.5 / n + 30 / n**2), least)
+        return (resid - center) / np.maximum(scale, rounding_error(y))
 
 
 def _pearson(data: Data, scores: Floats) -> Floats:
-    """The root of the odds against a row's own class, of its likeliest rival."""
-    if scores.ndim == 1:
-        sign = 2 * data.y - 1
-        return sign * np.exp(np.minimum(-sign * scores / 2, 700))
-    own = np.arange(data.n_classes) == data.y[:, None]
-    margin = scores[own] - np.where(own, -np.inf, scores).max(axis=1)
-    return np.exp(np.minimum(-margin / 2, 700))
+    """The root of the odds against each row's own class; negative in the first of two."""
+    ahead = leads(np.atleast_2d(scores.T), data.y.astype(np.intp))
+    size = np.sqrt(np.exp(np.minimum(ahead, 460)).sum(axis=0))
+    return size * (2 * data.y - 1) if scores.ndim == 1 else size

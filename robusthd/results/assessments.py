@@ -33,8 +33,7 @@ class Assessments:
 
     def _refit(self, retune: bool) -> Refit:
         self._fit.index  # noqa: B018 (raises if no point is selected)
-        held = self._fit if self._fit.selection.moved or not retune else None
-        return Refit(self.model.spec, self.model.data, self._is_raw, held)
+        return Refit(self.model.spec, self.model.data, self._fit, self._is_raw, retune)
 
     @functools.cached_property
     def _outliers(self) -> pd.DataFrame:
@@ -59,8 +58,9 @@ class Assessments:
     def outliers(self, **point: Any) -> pd.DataFrame:
         """Which rows are outliers, judged by residuals that are corrected for overfitting.
 
-        With fewer than 10 rows per predictor, each row is predicted by a fit at the same point
-        to the other nine tenths of the rows; otherwise its residual is corrected by its leverage.
+        Where the fit can overfit, each row is predicted by a fit at the same point to four fifths
+        of the rows, or by forward selection on the clean ones if that is clearly more accurate.
+        With many rows per selected variable, its residual is only corrected by its leverage.
         About 2.5% of clean normal rows are flagged. ``weights`` and ``sresid`` are the
         estimator's own, and with many variables they flag far more.
 
@@ -79,14 +79,14 @@ class Assessments:
         n_subsamples: int = 100,
         *,
         fraction: float = 0.5,
-        retune: bool = True,
+        retune: bool = False,
         groups: bool | None = None,
         seed: Seed = 0,
         n_jobs: int | None = None,
         executor: Executor | None = None,
         progress: bool = True,
     ) -> Stability:
-        """How often each variable is selected when the whole procedure is run on subsamples.
+        """How often each variable is selected when the fit is repeated on subsamples.
 
         Parameters
         ----------
@@ -94,7 +94,8 @@ class Assessments:
         fraction : float
             The share of the rows (of each class) in a subsample, drawn without replacement.
         retune : bool
-            False holds the penalty or step at this fit's, which is quicker.
+            By default the penalty or step is held at this fit's; screening is always redone.
+            True also selects it anew in every subsample, at the cost of a whole fit each.
         groups : bool, optional
             Count formula terms in place of columns; by default, if the estimator selects groups.
         seed, n_jobs, executor, progress
