@@ -21,32 +21,49 @@ def robust_distances(X: Floats) -> tuple[Floats, float]:
     from scipy.special import chdtri
 
     center, scale, discrete = robust_center_scale(X)
+    low, high = X.min(axis=0), X.max(axis=0)
+    # A dummy is scaled as if its two values were equally common: a level is no leverage point.
+    dummy = ((low == X) | (high == X)).all(axis=0) & (scale > 0)
+    scale = np.where(dummy, high / 2 - low / 2, scale)
     Z = np.clip(scaled(X, center, scale), -_FAR, _FAR)[:, scale > 0]
-    discrete = discrete[scale > 0]
+    discrete = (discrete | dummy)[scale > 0]
     n, k = Z.shape
     if k == 0:
         return np.zeros(n), math.inf
+    # With ties the median distance can be near 0, and says nothing about the spread.
+    least = chdtri(k, 1 - LEVEL) * discrete.any()
     if k > n:  # The identity looks the same in any basis, so that of the rows' span will do.
         values, vectors = np.linalg.eigh(Z @ Z.T)
         Z, discrete = vectors * np.sqrt(np.maximum(values, 0)), np.zeros(n, bool)
     squares = np.einsum("ij,ij->i", Z, Z)
     for _ in range(3):
-        squares = _squares(Z, squares <= np.quantile(squares, 0.55), discrete, k)
+        squares = _squares(Z, squares <= np.quantile(squares, 0.55), discrete, k, 1)
     for _ in range(2):
-        squares = _squares(Z, squares <= _limit(squares, k), discrete, k)
+        central = squares <= max(_limit(squares, k), least)
+        squares = _squares(Z, central, discrete, k, _typical_variance(Z[central], k))
     if (typical := np.median(squares)) > 0:
-        squares *= chdtri(k, 0.5) / typical
-    return np.sqrt(squares), math.sqrt(_limit(squares, k))
+        squares *= min(chdtri(k, 0.5) / typical, 1.25 if least else math.inf)
+    return np.sqrt(squares), math.sqrt(max(_limit(squares, k), chdtri(k, 1 - LEVEL)))
 
 
-def _squares(Z: Floats, central: Flags, discrete: Flags, k: int) -> Floats:
+def _typical_variance(Z: Floats, k: int) -> float:
+    """Along a typical direction; common factors leave less than 1 of it.
+
+    A lower floor, or using this in the search for the central rows, lets tight clusters hide.
+    """
+    Z, rank = Z - Z.mean(axis=0), max(min(k, len(Z) - 1), 1)
+    variances = np.linalg.eigvalsh(Z.T @ Z / len(Z))[-rank:]
+    return float(np.clip(np.median(variances) * rank / k, 0.6, 1))
+
+
+def _squares(Z: Floats, central: Flags, discrete: Flags, k: int, target: float) -> Floats:
     """Squared distances from the central rows, each of which is left out of its own."""
     m = np.count_nonzero(central)
     shrinkage = k / (k + m)
     Z = Z - Z[central].mean(axis=0)
     scatter = (1 - shrinkage) / m * (Z[central].T @ Z[central])
-    # A dummy may be constant on the central rows; its variance over all rows is 1.
-    diagonal = np.diag(scatter) + shrinkage
+    # A discrete column may be constant on the central rows; its unit is its spread over all rows.
+    diagonal = np.diag(scatter) + shrinkage * target
     np.fill_diagonal(scatter, np.where(discrete, np.maximum(diagonal, 1), diagonal))
     squares = np.einsum("ij,ij->i", Z @ np.linalg.inv(scatter), Z)
     return np.maximum(squares, 0) / np.maximum(1 - central * squares * (1 - shrinkage) / m, 1e-3)

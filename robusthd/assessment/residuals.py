@@ -37,8 +37,10 @@ def corrected_residuals(refit: Refit, fit: Fit, ctx: Context) -> tuple[Floats, s
     scores = fit.predict(data.X)
     active = np.unique(fit.path.slopes_at(fit.index).indices)
     k, selects = len(active), bool(fit.path.points)
+    # So few columns cannot fit most rows exactly by chance.
+    exact = fit.path.scale[fit.index] <= _negligible(data.y) and 4 * k < data.n
     # Choosing k columns of p costs about log(p / k) more degrees of freedom for each.
-    if selects and k and FOLDS <= data.n < _MANY * k * (1 + math.log(data.p / k)):
+    if selects and k and not exact and FOLDS <= data.n < _MANY * k * (1 + math.log(data.p / k)):
         with contextlib.suppress(ValueError):  # The estimator needs more rows than a fold has.
             held_out = _out_of_fold(refit, fit, scores, ctx)
     if data.n_classes and held_out is None:
@@ -132,12 +134,16 @@ def _leverages(data: Data, fit: Fit, active: Indices, w: Floats) -> Floats:
     return data.intercept * w / w.sum() + np.einsum("ij,ij->i", Z @ inverse, Z)
 
 
+def _negligible(y: Floats) -> float:
+    """A scale that is only numerical error, for which no row is to be flagged."""
+    spread = np.median(np.abs(y - np.median(y)))
+    return float(np.median(rounding_error(y)) + (1e-9 * spread or np.finfo(float).tiny))
+
+
 def _standardised(resid: Floats, y: Floats, own_scale: float) -> Floats:
     """By the mean and sd of the central residuals, which are found by iterating from the MAD."""
     n, center = len(resid), np.median(resid)
-    spread = np.abs(y - np.median(y))
-    # In an exact fit, what is left is rounding error, and no row is to be flagged for it.
-    least = np.median(rounding_error(y)) + (1e-9 * np.median(spread) or np.finfo(float).tiny)
+    least = _negligible(y)
     scale = np.median(np.abs(resid - center)) / NormalDist().inv_cdf(0.75)
     if scale < own_scale / 4:  # Half of the responses are tied, but the fit is not exact.
         scale = own_scale
