@@ -12,9 +12,10 @@ from robusthd._design import build_design
 from robusthd._design.tables import require_same_rows
 from robusthd._memory import require_memory
 from robusthd._parallel import Context
+from robusthd._spellings import r_spellings
 from robusthd._typing import Floats
 from robusthd.preprocessing.huber import TOLERANCE, Winsorizer, lambda_zero
-from robusthd.preprocessing.labelled import Labelled, r_spellings
+from robusthd.preprocessing.labelled import Labelled
 from robusthd.preprocessing.scaling import Scaler, Statistic
 
 _TASK = 2_000_000  # Values of the table that one thread handles at a time.

@@ -1,33 +1,14 @@
 """Take the labels off a vector or table, and put them back on what is computed from it."""
 
-import functools
-import inspect
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from robusthd._design import as_matrix
-from robusthd._spellings import unknown_argument
 from robusthd._typing import Floats
-
-Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned")
-
-
-def r_spellings(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """Answer an unknown keyword with the right one."""
-    known = inspect.signature(function).parameters
-
-    @functools.wraps(function)
-    def wrapper(*args: Any, **kwargs: Any) -> Returned:
-        for name in kwargs.keys() - known.keys():
-            raise unknown_argument(function.__name__, name, known)
-        return function(*args, **kwargs)
-
-    return wrapper
 
 
 @dataclass(frozen=True)

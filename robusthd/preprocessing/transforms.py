@@ -6,9 +6,10 @@ import numpy as np
 
 from robusthd import _validate
 from robusthd._parallel import one_blas_thread
+from robusthd._spellings import r_spellings
 from robusthd._typing import Floats
 from robusthd.preprocessing.huber import TOLERANCE, Winsorizer
-from robusthd.preprocessing.labelled import Labelled, r_spellings
+from robusthd.preprocessing.labelled import Labelled
 from robusthd.preprocessing.scaling import Scaler, Statistic, scaled
 
 

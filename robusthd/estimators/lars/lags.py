@@ -10,8 +10,8 @@ from robusthd import _validate
 from robusthd._design import Design, as_matrix, as_vector, build_design
 from robusthd._design.tables import to_frame
 from robusthd._memory import require_memory
+from robusthd._spellings import r_spellings
 from robusthd._typing import Floats
-from robusthd.preprocessing.labelled import r_spellings
 
 
 def _blocks(series: Floats, lags: int) -> Floats:
