@@ -98,7 +98,7 @@ class _Runner:
         return self(field, 100, 1e-3).distinct(_FINALISTS)
 
 
-def _sample(problem: Problem, ctx: Context) -> Problem:
+def sample_of(problem: Problem, ctx: Context) -> Problem:
     width = problem.Z.shape[1]
     n = max(_SAMPLE, 10 * width)
     if problem.n <= 2 * n:
@@ -109,7 +109,7 @@ def _sample(problem: Problem, ctx: Context) -> Problem:
     return replace(problem, Z=Z, y=y, n=n)
 
 
-def _starts(problem: Problem, sizes: Indices, n_resample: int, ctx: Context) -> list[Field]:
+def random_starts(problem: Problem, sizes: Indices, n_resample: int, ctx: Context) -> list[Field]:
     # Random rows are hardly ever all clean, or of use, for a large model; the solutions that it
     # inherits are. So where there are such, it gets only as many as cost what a small model's do.
     share = (max(_FULL_SEARCH, sizes[0]) / np.maximum(sizes, 1)) ** 2
@@ -206,8 +206,8 @@ def fit_mm(
     problem: Problem, sizes: Indices, ctx: Context, n_resample: int = N_RESAMPLE
 ) -> Submodels:
     """One fit for each of the increasing ``sizes``, which count the intercept."""
-    sample = _sample(problem, ctx)
-    starts = _starts(sample, sizes, n_resample, ctx)
+    sample = sample_of(problem, ctx)
+    starts = random_starts(sample, sizes, n_resample, ctx)
     m, steps = len(sizes), float(sizes @ (sizes + 40.0))
     # Chains take the models in turn, so they are equally long and all begin with a small one.
     chains = _tasks(steps * sample.n * 4, 4 if m >= 16 else 2 if m >= 4 else 1)

@@ -1,20 +1,18 @@
 """The regressions that can be fitted along a sequence."""
 
-import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from robusthd import _validate
 from robusthd._cext import rho_arrays
-from robusthd._data import Data
 from robusthd._parallel import Context
 from robusthd._typing import Floats, Indices
+from robusthd.estimators.lars.lts import fit_lts
 from robusthd.estimators.lars.mm import bisquare_weights, fit_mm
 from robusthd.estimators.lars.nested import Problem, Submodels, least_squares
 from robusthd.estimators.lars.span import with_ones
-from robusthd.estimators.sparse_lts import SparseLTS
 
 RegFun: TypeAlias = str | Callable[[Floats, Floats], Any]
 
@@ -42,28 +40,29 @@ def fit_submodels(
     problem = problem.allowing_for_ties()
     if reg_fun == "mm":
         return fit_mm(problem, sizes, ctx)
+    coefficients = np.zeros((len(sizes), X.shape[1] + intercept))
     if isinstance(reg_fun, str):
-        fit = functools.partial(_trimmed, problem.breakdown)
+        betas, kept = zip(*fit_lts(problem, sizes, ctx), strict=True)
+        for row, beta in zip(coefficients, betas, strict=True):
+            row[: len(beta)] = beta
+        coefficients, residuals = problem.coefficients(coefficients), map(problem.residuals, betas)
+        scales, weights = _judged(problem, sizes, residuals)[0], np.array(kept)
     else:
-        fit = functools.partial(_by_user, reg_fun)
-
-    def fit_one(size: int, ctx: Context) -> tuple[Floats, float, Floats]:
-        columns, coefficients = X[:, : size - intercept], np.zeros(X.shape[1] + intercept)
-        weights = None
-        if size:
-            coefficients[:size], weights = fit(columns, y, intercept, ctx)
-        # The scale that MM regression minimises, so that every regression is judged alike.
-        r = (y - with_ones(columns, intercept) @ coefficients[:size]) / problem.unit
-        target = problem.breakdown * (len(y) - size)
-        scale = rho_arrays.m_scale("bisquare", r, problem.c, target, zero=problem.zero)
-        if weights is None:
-            weights = bisquare_weights(r, scale, problem.zero)
-        return coefficients, scale * problem.unit, weights
-
-    # The user's function need not be safe on threads.
-    fits = ctx.map(fit_one, sizes.tolist(), "submodels", parallel=reg_fun == "lts")
-    coefficients, scales, weights = map(np.array, zip(*fits, strict=True))
+        design = with_ones(X, intercept)
+        for row, size in zip(coefficients, sizes, strict=True):
+            row[:size] = _by_user(reg_fun, design[:, :size], y, intercept) if size else 0
+        scales, weights = _judged(problem, sizes, (y - coefficients @ design.T) / problem.unit)
     return Submodels(coefficients, scales, weights, np.ones(len(sizes), dtype=bool))
+
+
+def _judged(problem: Problem, sizes: Indices, residuals: Iterable[Floats]) -> tuple[Floats, Floats]:
+    """The scales and weights of MM regression, so that every regression is judged alike."""
+    scales, weights = [], []
+    for size, r in zip(sizes, residuals, strict=True):
+        target = problem.breakdown * (problem.n - size)
+        scales.append(rho_arrays.m_scale("bisquare", r, problem.c, target, zero=problem.zero))
+        weights.append(bisquare_weights(r, scales[-1], problem.zero))
+    return np.array(scales) * problem.unit, np.array(weights)
 
 
 def _least_squares(problem: Problem, sizes: Indices) -> Submodels:
@@ -78,23 +77,9 @@ def _least_squares(problem: Problem, sizes: Indices) -> Submodels:
     )
 
 
-def _trimmed(
-    breakdown: float, X: Floats, y: Floats, intercept: bool, ctx: Context
-) -> tuple[Floats, Floats | None]:
-    """Reweighted LTS; at a breakdown point of 1/2, on (n + df + 1) // 2 rows."""
-    (n, p), zero = X.shape, np.zeros(1)
-    share = 1 - int(breakdown * (n - p - intercept)) / n
-    lts = SparseLTS(zero, "lambda", share, True, (500, 10), "hyperplane", 0.0125)
-    columns = np.arange(p)
-    data = Data(np.asfortranarray(X), y, intercept, columns, np.arange(n), columns, p)
-    path = lts.fit_path(data, {"lambda": zero}, ctx)
-    return np.append(path.intercepts[:intercept], path.slopes.toarray()), path.fit_weights[0] * 1.0
-
-
 def _by_user(
-    function: Callable[[Floats, Floats], Any], X: Floats, y: Floats, intercept: bool, _: Context
-) -> tuple[Floats, Floats | None]:
-    design = with_ones(X, intercept)
+    function: Callable[[Floats, Floats], Any], design: Floats, y: Floats, intercept: bool
+) -> Floats:
     result = function(design.copy(), y.copy())
     if hasattr(result, "coef_"):  # scikit-learn; its own intercept adds to that of the ones.
         values = np.array(result.coef_, dtype=float)
@@ -111,4 +96,4 @@ def _by_user(
         raise ValueError(problem) from None
     if not np.isfinite(coefficients).all():
         raise ValueError(problem)
-    return coefficients, None
+    return coefficients
