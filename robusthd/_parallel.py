@@ -24,6 +24,7 @@ from robusthd._typing import Seed
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_IN_FLIGHT = 64  # Tasks on the user's executor at a time; each carries a copy of the data.
 _WAIT = 0.1  # Seconds; the main thread must wake up to see Ctrl-C.
 
 
@@ -91,7 +92,7 @@ class Context:
         if jobs == 0:
             raise ValueError("n_jobs cannot be 0; give a number of threads, or None for all cores.")
         if hasattr(executor, "get_executor"):  # A Dask client.
-            executor = executor.get_executor()
+            executor = executor.get_executor(pure=False)
         if executor is not None and not isinstance(executor, Executor):
             raise TypeError(f"executor must be a concurrent.futures.Executor; got {executor!r}.")
         return cls(
@@ -135,7 +136,8 @@ class Context:
         ]
         with Progress(label, len(calls), self.progress) as progress:
             if coarse and self.executor is not None:
-                return _gather([self.executor.submit(_run_remotely, c) for c in calls], progress)
+                remote = [functools.partial(_run_remotely, call) for call in calls]
+                return _gather(self.executor, remote, _IN_FLIGHT, progress)
             if parallel and self.n_jobs > 1 and calls:
                 return _on_threads(calls, self.n_jobs, progress)
             results = []
@@ -151,10 +153,16 @@ def _run_remotely(call: Callable[[], Result]) -> Result:
         return call()
 
 
-def _gather(futures: list[Future[Result]], progress: Progress) -> list[Result]:
-    pending = set(futures)
+def _gather(
+    executor: Executor, calls: Sequence[Callable[[], Result]], window: int, progress: Progress
+) -> list[Result]:
+    futures: list[Future[Result]] = []
+    pending: set[Future[Result]] = set()
     try:
-        while pending:
+        while pending or len(futures) < len(calls):
+            for call in calls[len(futures) : len(futures) + window - len(pending)]:
+                futures.append(executor.submit(call))
+                pending.add(futures[-1])
             done, pending = wait(pending, _WAIT, FIRST_COMPLETED)
             progress.advance(len(done))
             if any(future.exception() for future in done):
@@ -171,6 +179,6 @@ def _on_threads(calls: Sequence[Callable[[], Result]], n: int, progress: Progres
     listen = functools.partial(setattr, runtime.current, "cancelled", cancelled)
     with ThreadPoolExecutor(min(n, len(calls)), "robusthd", listen) as pool:
         try:
-            return _gather([pool.submit(call) for call in calls], progress)
+            return _gather(pool, calls, len(calls), progress)
         finally:
             cancelled.set()

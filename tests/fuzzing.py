@@ -123,7 +123,8 @@ def check(seed):
                 raise
             fit = None
         if fit is not None and options.get("crit", "") is not None:
-            scores = fit.predict(type="link") if "family" in options else fit.predict()
+            classes = options.get("family", "gaussian") != "gaussian"
+            scores = fit.predict(type="link") if classes else fit.predict()
             for values in (fit.params, fit.weights, scores):
                 assert np.isfinite(values.to_numpy(float)).all(), values
             if seed % 4 == 0:

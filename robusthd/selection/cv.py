@@ -61,7 +61,8 @@ def cross_validate(
     extra = None if alongside is None else next(outputs)
     scores = [
         score(
-            np.concatenate([next(outputs) for _ in repeat]),
+            # One memory order, whatever pickling did to it, so that sums round alike.
+            np.asfortranarray(np.concatenate([next(outputs) for _ in repeat])),
             np.concatenate([test for _, test in repeat]),
         )
         for repeat in repeats
