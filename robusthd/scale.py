@@ -69,7 +69,7 @@ def consistency_const(delta: float, rho: str = "bisquare") -> float:
         t, dt, weights = _quadrature(rho, c)
         beyond = np.array([math.erfc(each / math.sqrt(2)) for each in t])
         largest = rho_arrays.rho_tilde_sum(rho, np.array([3 * c]), 1, c)
-        return float((t * weights * beyond) @ dt) / largest  # By parts.
+        return float(np.sum(t * weights * beyond * dt)) / largest  # By parts.
 
     return _USUAL_CONSISTENCY[rho].get(delta) or _solve(expectation, delta, "delta", rho)
 
@@ -88,7 +88,7 @@ def efficiency_const(eff: float, rho: str = "bisquare") -> float:
     def efficiency(c: float) -> float:
         t, dt, weights = _quadrature(rho, c)
         mass = dt * np.exp(-t * t / 2) * math.sqrt(2 / math.pi) * t * t
-        return (mass @ weights) ** 2 / (mass @ weights**2)  # E psi'(Z) = E Z psi(Z).
+        return float(mass @ weights) ** 2 / float(mass @ weights**2)  # E psi'(Z) = E Z psi(Z).
 
     return _USUAL_EFFICIENCY[rho].get(eff) or _solve(efficiency, eff, "eff", rho)
 

@@ -57,12 +57,17 @@ cdef class Solution:
         """W(r / s), in single precision."""
         return np.frombuffer(self._weights, np.float32)
 
+    def forget_weights(self):
+        """Free their memory; returns this solution."""
+        self._weights = b""
+        return self
+
     def resembles(self, Solution other, double radius):
         """Whether no two weights differ by more than `radius`."""
         cdef const float* a = <float*>PyBytes_AS_STRING(self._weights)
         cdef const float* b = <float*>PyBytes_AS_STRING(other._weights)
         cdef Py_ssize_t i
-        for i in range(len(self._weights) // 4):
+        for i in range(min(len(self._weights), len(other._weights)) // 4):
             if fabs(a[i] - b[i]) > radius:
                 return False
         return True
@@ -70,15 +75,16 @@ cdef class Solution:
 
 @cython.final
 cdef class Descent(Workspace):
-    """Descent(X, y, intercept, columns, f, g, rho, c, delta), for X from `runtime.padded`.
+    """Descent(X, y, intercept, columns, f, g, rho, c, delta, exact), for X from `runtime.padded`.
 
     `columns` are increasing labels for those of X; solutions refer to them, and a start loses the
-    slopes whose labels are not here.
+    slopes whose labels are not here. Unless `exact`, a step looks at all columns only once, which
+    still lowers the objective.
     """
 
     cdef ElasticNet solver
     cdef const Py_ssize_t[::1] labels
-    cdef Py_ssize_t n, ld
+    cdef Py_ssize_t n, ld, scans
     cdef Rho kind
     cdef double c, delta, lam
     cdef bint has_l1, has_l2
@@ -102,12 +108,13 @@ cdef class Descent(Workspace):
     cdef double known_objectives[MAX_KNOWN]
 
     def __init__(self, X, const double[::1] y, bint intercept, const Py_ssize_t[::1] columns, f, g,
-                 str rho, double c, double delta):
+                 str rho, double c, double delta, bint exact):
         cdef Py_ssize_t n = y.shape[0], room = pad(X.shape[1] + 1), i
         if columns.shape[0] != X.shape[1]:
             raise ValueError("There must be one label per column.")
         self.solver = ElasticNet(X, n, intercept)
         self.solver.set_penalty_factors(f, g)
+        self.scans = EXACT if exact else 1
         self.has_l1, self.has_l2 = f.any(), g.any()
         memcpy(self.solver.y, &y[0], n * sizeof(double))
         self.labels, self.n, self.ld = columns, n, pad(n)
@@ -259,7 +266,7 @@ cdef class Descent(Workspace):
     cdef bint reweighted_step(self) except -1 nogil:
         cdef double level = self.n * self.lam
         self.solver.set_weights(self.w)
-        cdef int outcome = self.solver.solve(level * self.has_l1, level * self.has_l2, EXACT)
+        cdef int outcome = self.solver.solve(level * self.has_l1, level * self.has_l2, self.scans)
         self.b0 = self.solver.b0
         memset(self.solver.resid + self.n, 0, (self.ld - self.n) * sizeof(double))
         self.evaluate()

@@ -15,7 +15,7 @@ from robusthd._memory import require_memory
 from robusthd._parallel import Context
 from robusthd._path import Path, Points
 from robusthd._typing import Flags, Floats
-from robusthd.estimators.pense.problem import Loss, Problem, Units
+from robusthd.estimators.pense.problem import Loss, Problem, Units, column_blocks
 
 _LEAST_ALPHA = 0.01  # The grid of a smaller alpha is that of this one.
 
@@ -73,18 +73,22 @@ class Family(Estimator):
         """The scale that the residuals are divided by in the objective, if there is one."""
         return None
 
-    def row_fit(self, setup: Setup, problem: Problem, solution: Solution) -> tuple[Floats, float]:
-        """The weights and the residual scale to report."""
-        weights = problem.weights(solution, problem.residuals(solution))
-        return weights, solution.scale * setup.units.y_scale
+    def row_fits(
+        self, setup: Setup, fits: Sequence[tuple[Problem, Solution]], ctx: Context
+    ) -> tuple[Floats, Floats, Floats]:
+        """The weights, the residual scale and the loss of each fit, in the problem's units."""
+        weights = np.empty((len(fits), setup.data.n))
 
-    def objective(self, setup: Setup, solution: Solution, lam: float, scale: float) -> float:
-        """In the problem's units; ``scale`` is from `row_fit`."""
-        return solution.objective
+        def fill(index: int, _: Context) -> None:
+            problem, solution = fits[index]
+            weights[index] = problem.weights(solution, problem.residuals(solution))
+
+        ctx.map(fill, range(len(fits)), "weights", parallel=setup.data.n > 10_000)
+        scale, loss = np.array([(each.scale, each.loss) for _, each in fits]).T
+        return weights, scale, loss
 
     def _centers_and_scales(self, data: Data, ctx: Context) -> list[Any]:
-        step = max(200_000 // data.n, 1)
-        blocks = [data.X[:, first : first + step] for first in range(0, data.p, step)]
+        blocks = [data.X[:, part] for part in column_blocks(data.n, data.p)]
         parts = ctx.map(
             lambda block, _: self.locate(block),
             [*blocks, data.y[:, None]],
@@ -119,7 +123,7 @@ class Family(Estimator):
                 "The penalty overflows: the units of X and y, penalty_loadings and y_scale are too "
                 "far apart. Rescale them."
             )
-        Z, y = units.standardize(data, places)
+        Z, y = units.standardize(data, places, ctx)
         problem = Problem(Z, y, data.intercept, labels, l1, l2, self.loss(data.n))
         return Setup(data, problem, units, lambda_unit, y_scale)
 
@@ -157,25 +161,26 @@ class Family(Estimator):
 
     def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
         setup = self.prepare(data, ctx)
-        return self.path(setup, grid, self.solve(setup, grid, ctx))
+        return self.path(setup, grid, self.solve(setup, grid, ctx), ctx)
 
     def path(
         self,
         setup: Setup,
         points: Points,
         solved: Sequence[Solved],
+        ctx: Context,
         ranks: Sequence[int] | None = None,
     ) -> Path:
         """Of the best minimum at each point, or the one of the given rank."""
         units, rank = setup.units, iter(ranks or [0] * len(points["lambda"]))
         chosen = [replace(s, minima=[[level[next(rank)]] for level in s.minima]) for s in solved]
         solutions = [(s.problem, level[0]) for s in chosen for level in s.minima]
-        weights, scale = np.empty((len(solutions), setup.data.n)), np.empty(len(solutions))
-        lambdas, objective = np.concatenate([s.lambdas for s in solved]), np.empty(len(solutions))
-        for i, (problem, solution) in enumerate(solutions):
-            weights[i], scale[i] = self.row_fit(setup, problem, solution)
-            objective[i] = self.objective(setup, solution, lambdas[i], scale[i])
-        loss, boost, converged = np.array([(s.loss, s.boost, s.converged) for _, s in solutions]).T
+        weights, scale, loss = self.row_fits(setup, solutions, ctx)
+        penalty, boost, converged = np.array(
+            [(each.penalty, each.boost, each.converged) for _, each in solutions]
+        ).T
+        lambdas = np.concatenate([each.lambdas for each in solved])
+        objective = loss + lambdas * penalty
         factors, labels = np.zeros(setup.data.width), setup.problem.labels
         with np.errstate(over="ignore"):
             factors[labels] = setup.problem.l2 * units.scale[labels] * units.scale[labels]
@@ -184,7 +189,7 @@ class Family(Estimator):
         return Path(
             points,
             *coefficients(units, chosen),
-            scale,
+            scale * units.y_scale,
             objective,
             weights,
             weights,

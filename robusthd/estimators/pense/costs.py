@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from robusthd._typing import Array, Floats, Indices
+from robusthd.estimators.pense.problem import column_blocks
 from robusthd.scale import tau_terms
 
 WEIGHTED = {"wrmspe": 2, "wmape": 1}  # The power of the errors that is averaged.
@@ -13,9 +14,9 @@ WEIGHTED = {"wrmspe": 2, "wmape": 1}  # The power of the errors that is averaged
 
 def tau(y: Floats, predictions: Floats, rows: Indices) -> tuple[Floats, Floats]:
     out = np.empty((2, predictions.shape[1]))
-    for j, column in enumerate(predictions.T):
-        unit, terms = tau_terms(y[rows] - column)
-        out[:, j] = _power_mean(terms, np.ones(len(rows)), 2, unit)
+    for part in column_blocks(*predictions.shape):
+        unit, terms = tau_terms(y[rows, None] - predictions[:, part])
+        out[:, part] = _power_mean(terms, np.ones(len(rows)), 2, unit)
     return out[0], out[1]
 
 
@@ -32,11 +33,11 @@ def weighted(
     return out[0], out[1]
 
 
-def _power_mean(terms: Floats, weights: Floats, power: int, unit: Any) -> tuple[float, float]:
+def _power_mean(terms: Floats, weights: Floats, power: int, unit: Any) -> tuple[Any, Any]:
     """The root of a weighted mean, and by the delta method its standard error."""
     if not weights.any():
         return np.nan, np.nan
     shares = weights / weights.sum()
     mean = shares @ terms
     value = unit * mean ** (1 / power)
-    return value, value * np.linalg.norm(shares * (terms - mean)) / (power * mean or 1)
+    return value, value * np.sqrt(shares**2 @ (terms - mean) ** 2) / np.where(mean > 0, power * mean, 1)

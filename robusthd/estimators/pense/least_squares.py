@@ -1,6 +1,7 @@
 """The least-squares elastic net with observation weights."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,19 +51,18 @@ class ElasticNet(Tuned):
         def follow(curve: tuple[float, Floats], _: Context) -> Solved:
             problem = setup.problem.mixed(curve[0])
             descent = problem.descent()
-            minima = [[descent.weighted_fit(weights, lam)] for lam in curve[1]]
+            minima = [[descent.weighted_fit(weights, lam).forget_weights()] for lam in curve[1]]
             return Solved(problem, curve[1], minima)
 
         return ctx.map(follow, self.curves(setup, points), "alpha")
 
-    def row_fit(self, setup: Setup, problem: Problem, solution: Solution) -> tuple[Floats, float]:
+    def row_fits(
+        self, setup: Setup, fits: Sequence[tuple[Problem, Solution]], ctx: Context
+    ) -> tuple[Floats, Floats, Floats]:
         weights = self._weights(setup.data)
-        mean_square = weights @ problem.residuals(solution) ** 2 / weights.sum()
-        return weights, float(np.sqrt(mean_square)) * setup.units.y_scale
-
-    def objective(self, setup: Setup, solution: Solution, lam: float, scale: float) -> float:
-        relative = scale / setup.units.y_scale
-        return self._weights(setup.data).mean() * relative**2 / 2 + lam * solution.penalty
+        rss = np.array([weights @ problem.residuals(each) ** 2 for problem, each in fits])
+        shared = np.broadcast_to(weights, (len(fits), len(weights)))
+        return shared, np.sqrt(rss / weights.sum()), rss / (2 * len(weights))
 
     def scorer(self, data: Data, cost: Cost | None, minima: list[Solution]) -> tuple[Scorer, str]:
         if cost is not None or self.weights is None:

@@ -10,9 +10,11 @@ from robusthd._cext import rho_arrays
 from robusthd._cext.descent import LEAST_SCALE, Descent, Solution
 from robusthd._cext.runtime import padded
 from robusthd._data import Data
+from robusthd._parallel import Context
 from robusthd._typing import Floats, Indices
 
 _LARGEST = 1e100  # Standardised values are clipped here, so that their squares stay finite.
+_BLOCK = 100_000  # Values that one task standardises.
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,19 @@ class Loss:
 
 
 SQUARES = Loss("huber", 1e120)  # No residual reaches the bend.
+
+
+def column_blocks(n: int, p: int) -> list[slice]:
+    step = max(_BLOCK // n, 1)
+    return [slice(first, first + step) for first in range(0, p, step)]
+
+
+def _standardized(values: Floats, center: Floats | float, scale: Floats | float) -> Floats:
+    """In place."""
+    with np.errstate(over="ignore"):
+        values -= center
+        values /= scale
+    return np.clip(values, -_LARGEST, _LARGEST, out=values)
 
 
 def _laid_out(values: Floats) -> Floats:
@@ -59,12 +74,12 @@ class Problem:
     def p(self) -> int:
         return len(self.labels)
 
-    def descent(self) -> Descent:
+    def descent(self, exact: bool = True) -> Descent:
         """A new kernel; one thread uses it."""
         loss = self.loss
         return Descent(
             self.Z, self.y, self.intercept, self.labels, self.l1, self.l2, loss.rho, loss.c,
-            loss.delta,
+            loss.delta, exact,
         )  # fmt: skip
 
     def take(self, rows: Indices) -> "Problem":
@@ -161,15 +176,15 @@ class Units:
     y_center: float
     y_scale: float
 
-    def standardize(self, data: Data, places: Indices) -> tuple[Floats, Floats]:
+    def standardize(self, data: Data, places: Indices, ctx: Context) -> tuple[Floats, Floats]:
         Z, labels = padded(data.n, len(places)), data.columns[places]
-        body, block = Z[: data.n], max(2**16 // data.n, 1)
-        with np.errstate(over="ignore"):
-            for first in range(0, len(places), block):
-                part = slice(first, first + block)
-                z = (data.X[:, places[part]] - self.center[labels[part]]) / self.scale[labels[part]]
-                np.clip(z, -_LARGEST, _LARGEST, out=body[:, part])
-            return Z, np.clip((data.y - self.y_center) / self.y_scale, -_LARGEST, _LARGEST)
+
+        def fill(part: slice, _: Context) -> None:
+            center, scale = self.center[labels[part]], self.scale[labels[part]]
+            Z[: data.n, part] = _standardized(data.X[:, places[part]], center, scale)
+
+        ctx.map(fill, column_blocks(data.n, len(places)), "standardising")
+        return Z, _standardized(data.y.copy(), self.y_center, self.y_scale)
 
     def coefficients(
         self, problem: Problem, solutions: Sequence[Solution]

@@ -25,6 +25,8 @@ from robusthd.scale import tau_size
 from robusthd.selection.cv import Scorer
 from robusthd.selection.losses import Cost
 
+_FOR_FOLDS = 1e-3  # The change in the weights at which a fold's fit has converged.
+
 
 def adjusted_bdp(n: int, bdp: float) -> float:
     """A value within 0.01 of ``bdp`` that keeps n * bdp away from the integers.
@@ -112,7 +114,7 @@ class Robust(Tuned):
         return [along(item, ctx) for item in enumerate(self.curves(setup, points))]
 
     def solve(self, setup: Setup, points: Points, ctx: Context) -> list[Solved]:
-        plan = Plan(self.effort(), self.max_solutions if len(points["lambda"]) > 1 else 1)
+        plan = Plan(self.effort(), self.max_solutions if self.is_guided() else 1)
         return self._solve(setup, points, plan, (), setup.problem.loss, ctx)
 
     def is_guided(self) -> bool:
@@ -129,7 +131,7 @@ class Robust(Tuned):
     ) -> list[Solved]:
         sharing = self.cv_type == "ris"
         effort = None if self.fold_starts == "full" else self.fold_effort()
-        plan = Plan(effort, self.max_solutions if sharing else 1, rows=train)
+        plan = Plan(effort, self.max_solutions if sharing else 1, rows=train, tolerance=_FOR_FOLDS)
         loss = self.fold_loss(setup.problem.loss, len(train), n)
         followed = () if self.fold_starts == "enpy" else guides
         solved = self._solve(setup, points, plan, followed, loss, ctx)

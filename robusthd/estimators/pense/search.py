@@ -23,7 +23,6 @@ Item = TypeVar("Item")
 
 # Tolerances are changes in the robustness weights, which lie between 0 and 1.
 _ROUGH = 3e-3
-_FINE = 1e-8
 _SAME_MINIMUM = 0.1
 _SAME_BRANCH = 0.3
 _MAX_STEPS = 500
@@ -69,22 +68,23 @@ class Search:
         count, last = self.effort.anchors, len(self.levels) - 1
         return sorted({-(-k * last // count) for k in range(count)})
 
-    def _each(self, task: Callable[[Descent, Item], object], items: Sequence[Item]) -> None:
+    def _each(self, task: Callable[[Descent, Item], object], items: Sequence[Item], exact: bool = False) -> None:
         """Tasks come in order of rising cost, and no two may touch the same level."""
         problem = self.problem
         large = problem.n * problem.p * min(problem.n, problem.p) > _WORTH_THREADS
         self.ctx.map(
-            lambda item, _: task(problem.descent(), item), items[::-1], "search", parallel=large
+            lambda item, _: task(problem.descent(exact), item), items[::-1], "search", parallel=large
         )
 
     def _segments(self, indices: Iterable[int]) -> list[range]:
         firsts = sorted({index - index % _SEGMENT for index in indices})
         return [range(first, min(first + _SEGMENT, len(self.levels))) for first in firsts]
 
-    def _each_level(self, task: Callable[[Descent, int], object]) -> None:
+    def _each_level(self, task: Callable[[Descent, int], object], exact: bool = False) -> None:
         self._each(
             lambda descent, segment: [task(descent, index) for index in segment],
             self._segments(range(len(self.levels))),
+            exact,
         )
 
     def _try(self, descent: Descent, index: int, start: Solution) -> Solution | None:
@@ -197,7 +197,7 @@ class Search:
     def best(self, count: int) -> list[list[Solution]]:
         return [level.kept[:count] for level in self.levels]
 
-    def finish(self, starts: Sequence[Sequence[Solution]]) -> list[list[Solution]]:
+    def finish(self, starts: Sequence[Sequence[Solution]], tolerance: float) -> list[list[Solution]]:
         """Converge fully from each penalty's starts; returns the distinct minima, best first."""
 
         def task(descent: Descent, index: int) -> None:
@@ -205,12 +205,12 @@ class Search:
             level.kept = []
             for start in starts[index]:
                 found = descent.descend(
-                    start, level.lam, _MAX_STEPS, _FINE, level.kept, _SAME_MINIMUM
+                    start, level.lam, _MAX_STEPS, tolerance, level.kept, _SAME_MINIMUM
                 )
                 level.kept += [found] if found else []
             level.kept.sort(key=_objective)
 
-        self._each_level(task)
+        self._each_level(task, exact=True)
         return [level.kept for level in self.levels]
 
 

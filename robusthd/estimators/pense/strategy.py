@@ -21,6 +21,7 @@ _SAMPLE = 2000  # Rows, at the least.
 _CLOSE = 1.25  # A sample's minima within this factor of its best may be the best on all rows.
 _WIDE = 2000  # Columns, at the least.
 _POOL_ROUNDS = 6
+_BATCH = 25  # Solutions checked against all columns in one matrix product.
 _SHORT_GRID = 10
 
 
@@ -31,6 +32,7 @@ class Plan:
     starts: Sequence[tuple[float | None, Solution]] = ()  # Each with its penalty, or for all.
     guides: Minima | None = None  # Fits to more rows, of which `rows` are this problem's.
     rows: Indices | None = None
+    tolerance: float = 1e-8  # For the change in the weights.
 
 
 def minimize(
@@ -47,13 +49,13 @@ def minimize(
         found = [minima[index] for index in wanted]
     search = Search(problem, lambdas, Effort(keep=max(plan.count, 3)), ctx)
     if plan.guides is not None:
-        pool = _Pool(problem, [null, *(each for level in plan.guides for each in level)])
+        pool = _Pool(problem, [null, *(each for level in plan.guides for each in level)], ctx)
         search.problem = pool.problem
         search.start_from(plan.guides, plan.rows)
         search.start_from(found)
         pool.grow(search, search.effort.keep)
         found, search.problem = search.best(plan.count), problem
-    return [level[: plan.count] for level in search.finish(found)]
+    return [level[: plan.count] for level in search.finish(found, plan.tolerance)]
 
 
 def _ladder(lambdas: Floats, top: float) -> Floats:
@@ -110,7 +112,7 @@ def _search(
             [each for each in level if each.objective / close <= level[0].objective] + own[:1]
             for level, own in zip(minima, starts, strict=True)
         ]
-    pool = _Pool(problem, [null, *(each for level in starts for each in level)])
+    pool = _Pool(problem, [null, *(each for level in starts for each in level)], ctx)
     search = Search(pool.problem, lambdas, effort, ctx)
     search.start_from(starts)
     if pool.problem is not problem:
@@ -136,31 +138,33 @@ def _spread_rows(problem: Problem, size: int) -> Indices:
 class _Pool:
     """The columns that some minimum uses or nearly would; all of them, unless they are many."""
 
-    def __init__(self, whole: Problem, seeds: Sequence[Solution]) -> None:
-        self.whole = self.problem = whole
+    def __init__(self, whole: Problem, seeds: Sequence[Solution], ctx: Context) -> None:
+        self.whole, self.problem, self.ctx = whole, whole, ctx
         if whole.p > max(_WIDE, 8 * whole.n):
             used = np.concatenate([each.columns for each in seeds])
             self.inside = np.isin(whole.labels, used) | (whole.l1 == 0)
             self._admit([(0.0, seeds[0])])
 
+    def _wanted(self, batch: Sequence[tuple[float, Solution]], _: Context) -> list[Indices]:
+        """For each solution that a column outside would change, those that pull hardest."""
+        whole, wanted = self.whole, []
+        pulls = np.array([whole.pull(each) for _, each in batch]) @ whole.Z[: whole.n]
+        np.abs(pulls, out=pulls)
+        pulls *= np.divide(1, whole.n * whole.l1, out=np.zeros(whole.p), where=~self.inside)
+        for (lam, each), pull in zip(batch, pulls, strict=True):
+            near, most = np.flatnonzero(pull > 0.9 * lam), max(whole.n // 2, len(each.slopes))
+            if (pull[near] > lam).any():
+                wanted.append(near[np.argpartition(-pull[near], min(most, len(near) - 1))[:most]])
+        return wanted
+
     def _admit(self, solutions: Sequence[tuple[float, Solution]]) -> bool:
-        """Add the columns that pull hardest, for each solution that one outside would change."""
-        whole, outside = self.whole, ~self.inside
-        reach = np.divide(1, whole.n * whole.l1, out=np.zeros(whole.p), where=outside)
-        grown = False
-        for first in range(0, len(solutions), 32):
-            batch = solutions[first : first + 32]
-            pulls = np.array([whole.pull(each) for _, each in batch]) @ whole.Z[: whole.n]
-            for (lam, each), pull in zip(batch, pulls, strict=True):
-                pull = np.abs(pull) * reach
-                wanting = np.flatnonzero(pull > 0.9 * lam)
-                if (pull[wanting] > lam).any():
-                    most = max(whole.n // 2, len(each.slopes))
-                    if len(wanting) > most:
-                        wanting = wanting[np.argpartition(-pull[wanting], most)[:most]]
-                    self.inside[wanting] = grown = True
-        self.problem = whole.select(np.flatnonzero(self.inside))
-        return grown
+        batches = [solutions[first : first + _BATCH] for first in range(0, len(solutions), _BATCH)]
+        wanted = [each for part in self.ctx.map(self._wanted, batches, "columns") for each in part]
+        if wanted:
+            self.inside[np.concatenate(wanted)] = True
+        if wanted or self.problem is self.whole:
+            self.problem = self.whole.select(np.flatnonzero(self.inside))
+        return bool(wanted)
 
     def grow(self, search: Search, count: int) -> bool:
         """Let the best minima at each penalty draw on all columns; says whether any changed."""

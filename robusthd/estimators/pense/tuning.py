@@ -61,7 +61,7 @@ class Tuned(Family):
         points = self.points(setup)
         solve = functools.partial(self.solve, setup, points)
         if tuning.crit != "CV" or len(points["lambda"]) == 1:
-            path = self.path(setup, points, solve(ctx))
+            path = self.path(setup, points, solve(ctx), ctx)
             return Fit(path, self.select(chosen, path, tuning.crit), columns=columns)
 
         splits = tuning.cv.draw(data, ctx.rng("splits"))
@@ -79,7 +79,7 @@ class Tuned(Family):
         values, se = curve.values[firsts[:-1] + ranks], curve.se[firsts[:-1] + ranks]
         index = tuning.choose(values, se, points["alpha"])
         selection = Selection(index, "CV", values, se, loss=loss, scheme=splits.description)
-        path = self.path(setup, points, solved or curve.alongside, ranks)
+        path = self.path(setup, points, solved or curve.alongside, ctx, ranks)
         return Fit(path, selection, columns=columns)
 
     def _predict(
