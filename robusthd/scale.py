@@ -10,6 +10,7 @@ import pandas as pd
 from robusthd import _validate
 from robusthd._cext import rho_arrays
 from robusthd._cext.location import Locator
+from robusthd._spellings import r_spellings
 from robusthd._typing import Floats
 from robusthd.exceptions import warn
 
@@ -52,10 +53,12 @@ def _solve(function: Callable[[float], float], value: float, name: str, rho: str
     return math.exp(brentq(lambda x: function(math.exp(x)) - value, math.log(low), math.log(high)))
 
 
+@r_spellings
 def consistency_const(delta: float, rho: str = "bisquare") -> float:
     """The constant c with E rho(Z / c) = ``delta`` for a standard normal Z (as in R's pense).
 
     It makes the M-scale with breakdown point ``delta`` estimate the standard deviation.
+    ``rho`` is "bisquare" or "mopt".
 
     Examples
     --------
@@ -74,8 +77,11 @@ def consistency_const(delta: float, rho: str = "bisquare") -> float:
     return _USUAL_CONSISTENCY[rho].get(delta) or _solve(expectation, delta, "delta", rho)
 
 
+@r_spellings
 def efficiency_const(eff: float, rho: str = "bisquare") -> float:
     """The constant that gives an M-estimate the efficiency ``eff`` at the normal (as in R's pense).
+
+    ``rho`` is "bisquare", "mopt" or "huber".
 
     Examples
     --------
@@ -120,6 +126,7 @@ def _sample(x: Any) -> Floats:
     return values
 
 
+@r_spellings
 def mscale(x: Any, bdp: float = 0.25, *, cc: float | None = None, rho: str = "bisquare") -> float:
     """The M-scale: the s with mean(rho(x / s)) = ``bdp``. ``x`` is not centred.
 
@@ -151,6 +158,7 @@ def mscale(x: Any, bdp: float = 0.25, *, cc: float | None = None, rho: str = "bi
     return unit * rho_arrays.m_scale(rho, np.minimum(values, 1e100 * unit) / unit, c, target, 1)
 
 
+@r_spellings
 def mloc(
     x: Any,
     scale: float | None = None,
@@ -181,6 +189,7 @@ def mloc(
     return locator.location(values, given_constant(scale, "scale") or 0)
 
 
+@r_spellings
 def mlocscale(
     x: Any,
     bdp: float = 0.25,
@@ -230,6 +239,7 @@ def tau_terms(errors: Floats) -> tuple[Floats, Floats]:
     return median / 0.961, (np.minimum(size, 3 * median) / np.where(median > 0, median, 1)) ** 2
 
 
+@r_spellings
 def tau_size(x: Any) -> float:
     """The tau-estimate of the size of ``x``, which is not centred (R's ``tau_size``).
 

@@ -27,6 +27,7 @@ def weighted(
     out = np.empty((2, predictions.shape[1]))
     for j, column in enumerate(predictions.T):
         own = weights[j % len(weights)][rows].astype(float)
+        own = own if own.any() else own + 1
         size = np.where(own > 0, np.abs(y[rows] - column), 0)
         unit = size.max() or 1.0
         out[:, j] = _power_mean((size / unit) ** power, own, power, unit)
@@ -35,8 +36,6 @@ def weighted(
 
 def _power_mean(terms: Floats, weights: Floats, power: int, unit: Any) -> tuple[Any, Any]:
     """The root of a weighted mean, and by the delta method its standard error."""
-    if not weights.any():
-        return np.nan, np.nan
     shares = weights / weights.sum()
     mean = shares @ terms
     value = unit * mean ** (1 / power)

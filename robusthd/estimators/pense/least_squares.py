@@ -2,10 +2,11 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from robusthd._cext import runtime
 from robusthd._cext.columns import center_scale
 from robusthd._cext.descent import Solution
 from robusthd._data import Data
@@ -14,7 +15,7 @@ from robusthd._path import Points
 from robusthd._typing import Flags, Floats
 from robusthd.estimators.pense import costs
 from robusthd.estimators.pense.base import Setup, Solved
-from robusthd.estimators.pense.problem import SQUARES, Loss, Problem
+from robusthd.estimators.pense.problem import SQUARES, Loss, Problem, laid_out
 from robusthd.estimators.pense.tuning import Tuned
 from robusthd.selection.cv import Scorer
 from robusthd.selection.losses import Cost
@@ -48,8 +49,13 @@ class ElasticNet(Tuned):
         if not weights.any():
             raise ValueError("weights is 0 for every row.")
 
+        whole = setup.problem
+        if whole.n > 8 * (whole.p + 1) and len(points["lambda"]) > 5:
+            whole = _condensed(whole, weights)
+            weights = np.full(whole.n, weights.mean())
+
         def follow(curve: tuple[float, Floats], _: Context) -> Solved:
-            problem = setup.problem.mixed(curve[0])
+            problem = whole.mixed(curve[0])
             descent = problem.descent()
             minima = [[descent.weighted_fit(weights, lam).forget_weights()] for lam in curve[1]]
             return Solved(problem, curve[1], minima)
@@ -60,11 +66,26 @@ class ElasticNet(Tuned):
         self, setup: Setup, fits: Sequence[tuple[Problem, Solution]], ctx: Context
     ) -> tuple[Floats, Floats, Floats]:
         weights = self._weights(setup.data)
-        rss = np.array([weights @ problem.residuals(each) ** 2 for problem, each in fits])
+        own = weights if fits[0][0].n == len(weights) else None  # Condensed rows count alike.
+        squares = np.array([np.average(p.residuals(each) ** 2, weights=own) for p, each in fits])
         shared = np.broadcast_to(weights, (len(fits), len(weights)))
-        return shared, np.sqrt(rss / weights.sum()), rss / (2 * len(weights))
+        return shared, np.sqrt(squares), squares * weights.mean() / 2
 
     def scorer(self, data: Data, cost: Cost | None, minima: list[Solution]) -> tuple[Scorer, str]:
         if cost is not None or self.weights is None:
             return super().scorer(data, cost, minima)
         return functools.partial(costs.weighted, data.y, [self._weights(data)], 2), "wrmspe"
+
+
+def _condensed(problem: Problem, weights: Floats) -> Problem:
+    """2 (p + 1) rows with the same weighted means and covariances, and so the same fits."""
+    n, shares = problem.n, weights / weights.sum()
+    mean = np.append(shares @ problem.Z[:n], shares @ problem.y) * problem.intercept
+    R, step = np.zeros((0, problem.p + 1)), max(1000, 4 * problem.p)
+    for first in range(0, n, step):
+        runtime.poll()
+        rows = slice(first, min(first + step, n))
+        block = np.column_stack([problem.Z[rows], problem.y[rows]]) - mean
+        R = np.asarray(np.linalg.qr(np.vstack([R, block * np.sqrt(shares[rows, None])]), "r"))
+    both = mean + np.sqrt(len(R)) * np.vstack([R, -R])
+    return replace(problem, Z=laid_out(both[:, :-1]), y=both[:, -1].copy())

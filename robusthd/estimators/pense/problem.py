@@ -42,7 +42,7 @@ def _standardized(values: Floats, center: Floats | float, scale: Floats | float)
     return np.clip(values, -_LARGEST, _LARGEST, out=values)
 
 
-def _laid_out(values: Floats) -> Floats:
+def laid_out(values: Floats) -> Floats:
     out = padded(*values.shape)
     out[: len(values)] = values
     return out
@@ -83,11 +83,11 @@ class Problem:
         )  # fmt: skip
 
     def take(self, rows: Indices) -> "Problem":
-        return replace(self, Z=_laid_out(self.Z[rows]), y=self.y[rows])
+        return replace(self, Z=laid_out(self.Z[rows]), y=self.y[rows])
 
     def select(self, places: Indices) -> "Problem":
         """These columns, which must be in increasing order."""
-        Z = _laid_out(self.Z[: self.n, places])
+        Z = laid_out(self.Z[: self.n, places])
         return replace(
             self, Z=Z, labels=self.labels[places], l1=self.l1[places], l2=self.l2[places]
         )
@@ -135,7 +135,7 @@ class Problem:
         unit = np.median(np.abs(R).max(axis=0)) or 1.0
         Q *= stretch[:, None] / unit
         l2 = np.r_[np.full(n, unit**-2.0), np.zeros(len(free))]
-        Z = _laid_out(np.column_stack([R.T / unit, self.Z[:n, free]]))
+        Z = laid_out(np.column_stack([R.T / unit, self.Z[:n, free]]))
         return replace(
             self, Z=Z, labels=np.arange(len(l2)), l1=0 * l2, l2=l2, basis=(self.labels, Q, self.l2)
         )

@@ -114,7 +114,8 @@ class Robust(Tuned):
         return [along(item, ctx) for item in enumerate(self.curves(setup, points))]
 
     def solve(self, setup: Setup, points: Points, ctx: Context) -> list[Solved]:
-        plan = Plan(self.effort(), self.max_solutions if self.is_guided() else 1)
+        guided = self.is_guided()
+        plan = Plan(self.effort(), self.max_solutions if guided else 1, with_weights=guided)
         return self._solve(setup, points, plan, (), setup.problem.loss, ctx)
 
     def is_guided(self) -> bool:
@@ -131,7 +132,7 @@ class Robust(Tuned):
     ) -> list[Solved]:
         sharing = self.cv_type == "ris"
         effort = None if self.fold_starts == "full" else self.fold_effort()
-        plan = Plan(effort, self.max_solutions if sharing else 1, rows=train, tolerance=_FOR_FOLDS)
+        plan = Plan(effort, self.max_solutions if sharing else 1, rows=train, with_weights=sharing, tolerance=_FOR_FOLDS)
         loss = self.fold_loss(setup.problem.loss, len(train), n)
         followed = () if self.fold_starts == "enpy" else guides
         solved = self._solve(setup, points, plan, followed, loss, ctx)

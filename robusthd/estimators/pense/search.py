@@ -197,7 +197,7 @@ class Search:
     def best(self, count: int) -> list[list[Solution]]:
         return [level.kept[:count] for level in self.levels]
 
-    def finish(self, starts: Sequence[Sequence[Solution]], tolerance: float) -> list[list[Solution]]:
+    def finish(self, starts: Sequence[Sequence[Solution]], tolerance: float, with_weights: bool) -> list[list[Solution]]:
         """Converge fully from each penalty's starts; returns the distinct minima, best first."""
 
         def task(descent: Descent, index: int) -> None:
@@ -209,10 +209,13 @@ class Search:
                 )
                 level.kept += [found] if found else []
             level.kept.sort(key=_objective)
+            if not with_weights:
+                level.kept = [each.forget_weights() for each in level.kept]
 
         self._each_level(task, exact=True)
         return [level.kept for level in self.levels]
 
 
 def _least(values: Floats, count: int) -> Indices:
-    return np.argsort(values.astype(np.float32), kind="stable")[:count]
+    """Ties go by position, and not by rounding error."""
+    return np.argsort(np.round(np.arcsinh(values), 9), kind="stable")[:count]

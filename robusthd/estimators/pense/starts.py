@@ -9,6 +9,7 @@ import pandas as pd
 
 from robusthd import _validate
 from robusthd._design import Design
+from robusthd._spellings import r_spellings
 from robusthd._typing import Floats
 from robusthd.results.base import Results
 
@@ -21,6 +22,7 @@ class Start:
     alpha: float | None = None
 
 
+@r_spellings
 def starting_point(
     beta: Any, intercept: float = 0.0, lambda_: float | None = None, alpha: float | None = None
 ) -> Start:

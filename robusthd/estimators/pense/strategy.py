@@ -32,6 +32,7 @@ class Plan:
     starts: Sequence[tuple[float | None, Solution]] = ()  # Each with its penalty, or for all.
     guides: Minima | None = None  # Fits to more rows, of which `rows` are this problem's.
     rows: Indices | None = None
+    with_weights: bool = False  # Whether the minima keep theirs, which takes memory.
     tolerance: float = 1e-8  # For the change in the weights.
 
 
@@ -55,15 +56,15 @@ def minimize(
         search.start_from(found)
         pool.grow(search, search.effort.keep)
         found, search.problem = search.best(plan.count), problem
-    return [level[: plan.count] for level in search.finish(found, plan.tolerance)]
+    return [level[: plan.count] for level in search.finish(found, plan.tolerance, plan.with_weights)]
 
 
 def _ladder(lambdas: Floats, top: float) -> Floats:
     """The grid, with a way down to it from ``top``: the best basin is often easier to find at
     another penalty than the one asked for."""
-    above = np.geomspace(top, max(lambdas[0], 1e-4 * top), 4, endpoint=False)
-    extra = [above] if lambdas[0] < top / 2 else []
-    extra += [lambdas[-1:] / 2] if len(lambdas) < _SHORT_GRID else []
+    extra = [lambdas[-1:] / 2] if len(lambdas) < _SHORT_GRID else []
+    if lambdas[0] < top / 2:
+        extra.append(np.geomspace(top, max(lambdas[0], 1e-4 * top), 4, endpoint=False))
     return np.unique(np.concatenate([lambdas, *extra]))[::-1]
 
 

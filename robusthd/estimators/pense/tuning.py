@@ -18,6 +18,7 @@ from robusthd._path import Fit, Points, Selection
 from robusthd._typing import Floats, Indices
 from robusthd.estimators.pense import costs
 from robusthd.estimators.pense.base import Family, Setup, Solved, coefficients
+from robusthd.estimators.pense.problem import column_blocks
 from robusthd.scale import tau_size
 from robusthd.selection import losses
 from robusthd.selection.cv import Scorer, cross_validate
@@ -102,4 +103,6 @@ class Tuned(Family):
 
 
 def _score(cost: losses.Cost, y: Floats, fitted: Floats, rows: Indices) -> tuple[Floats, Floats]:
-    return losses.evaluate(cost, y[rows], fitted)
+    parts = [losses.evaluate(cost, y[rows], fitted[:, part]) for part in column_blocks(*fitted.shape)]
+    values, se = np.concatenate(parts, axis=1)
+    return values, se
