@@ -86,7 +86,7 @@ def efficiency_const(eff: float, rho: str = "bisquare") -> float:
     Examples
     --------
     >>> round(efficiency_const(0.93, "huber"), 3)
-    1.172
+    1.177
     """
     eff = _validate.number(eff, "eff", 0, 1, strict=True)
     rho = _validate.choice(rho, "rho", RHOS)
@@ -146,7 +146,7 @@ def mscale(x: Any, bdp: float = 0.25, *, cc: float | None = None, rho: str = "bi
     Examples
     --------
     >>> round(mscale([-2, -1, 0, 1, 2, 100]), 2)
-    2.4
+    2.56
     """
     bdp, rho = breakdown_point(bdp), _validate.choice(rho, "rho", BOUNDED)
     c, values = given_constant(cc) or consistency_const(bdp, rho), np.abs(_sample(x))

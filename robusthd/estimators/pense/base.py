@@ -18,6 +18,8 @@ from robusthd._typing import Flags, Floats
 from robusthd.estimators.pense.problem import Loss, Problem, Units, column_blocks
 
 _LEAST_ALPHA = 0.01  # The grid of a smaller alpha is that of this one.
+_WILD = 10.0  # Robust scales from a column's centre.
+_LIFT = 3.0  # The factor by which values beyond that may raise the grid.
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,10 +131,16 @@ class Family(Estimator):
 
     def largest_penalty(self, setup: Setup) -> float:
         """For the lasso and in the problem's units: where the first slope leaves zero."""
-        problem = setup.problem
-        pull = np.abs(self.null_pull(setup) @ problem.Z[: problem.n]) / problem.n
-        penalised = problem.l1 > 0
-        largest = (pull[penalised] / problem.l1[penalised]).max(initial=0)
+        problem, pull = setup.problem, self.null_pull(setup) / setup.problem.n
+        Z = problem.Z[: problem.n]
+        reach = np.divide(1, problem.l1, out=np.zeros(problem.p), where=problem.l1 > 0)
+        largest = (np.abs(pull @ Z) * reach).max(initial=0)
+        if self.robust and largest > 0:
+            # One wild predictor value in a row with an ordinary y raises that penalty without
+            # bound, and would lift the whole grid above every useful fit.
+            blocks = (np.clip(Z[:, part], -_WILD, _WILD) for part in column_blocks(*Z.shape))
+            tame = (np.abs(np.concatenate([pull @ block for block in blocks])) * reach).max()
+            largest = tame if largest > _LIFT * tame else largest
         return float(largest) if largest > 1e-12 else 1.0
 
     def points(self, setup: Setup) -> Points:
@@ -198,6 +206,7 @@ class Family(Estimator):
             ridge_factors=factors,
             extras={
                 "loss": loss,
+                "rows": setup.data.rows,
                 "units": units,
                 "used": labels,
                 "y_scale": setup.y_scale,

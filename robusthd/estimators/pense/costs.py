@@ -39,4 +39,6 @@ def _power_mean(terms: Floats, weights: Floats, power: int, unit: Any) -> tuple[
     shares = weights / weights.sum()
     mean = shares @ terms
     value = unit * mean ** (1 / power)
-    return value, value * np.sqrt(shares**2 @ (terms - mean) ** 2) / np.where(mean > 0, power * mean, 1)
+    return value, value * np.sqrt(shares**2 @ (terms - mean) ** 2) / np.where(
+        mean > 0, power * mean, 1
+    )

@@ -51,6 +51,7 @@ class Robust(Tuned):
     ris_cost: str = "wrmspe"
     fold_starts: str = "enpy"
     max_solutions: int = 5
+    refit: bool = False  # One of many fits to some of the rows, which may search less.
 
     @abstractmethod
     def effort(self) -> Effort | None:
@@ -118,6 +119,9 @@ class Robust(Tuned):
         plan = Plan(self.effort(), self.max_solutions if guided else 1, with_weights=guided)
         return self._solve(setup, points, plan, (), setup.problem.loss, ctx)
 
+    def fit_point(self, data: Data, fit: Fit, point: Points, ctx: Context) -> Path:
+        return replace(self, refit=not same_rows(data, fit)).fit_path(data, point, ctx)
+
     def is_guided(self) -> bool:
         return self.cv_type == "ris" or self.fold_starts != "enpy"
 
@@ -132,7 +136,13 @@ class Robust(Tuned):
     ) -> list[Solved]:
         sharing = self.cv_type == "ris"
         effort = None if self.fold_starts == "full" else self.fold_effort()
-        plan = Plan(effort, self.max_solutions if sharing else 1, rows=train, with_weights=sharing, tolerance=_FOR_FOLDS)
+        plan = Plan(
+            effort,
+            self.max_solutions if sharing else 1,
+            rows=train,
+            with_weights=sharing,
+            tolerance=_FOR_FOLDS,
+        )
         loss = self.fold_loss(setup.problem.loss, len(train), n)
         followed = () if self.fold_starts == "enpy" else guides
         solved = self._solve(setup, points, plan, followed, loss, ctx)
@@ -155,6 +165,10 @@ class Robust(Tuned):
         return functools.partial(costs.weighted, data.y, weights, power), self.ris_cost
 
 
+def same_rows(data: Data, fit: Fit) -> bool:
+    return np.array_equal(data.rows, fit.path.extras["rows"])
+
+
 def _alike(wanted: list[Solution], offered: list[Solution], rows: Indices) -> list[Solution]:
     """For each minimum on all rows, the fold's whose weights correlate best with its own."""
     own = np.array([each.weights for each in offered], float)
@@ -170,6 +184,8 @@ class Pense(Robust):
     n_anchors: int = 10
 
     def effort(self) -> Effort:
+        if self.refit:
+            return replace(self.fold_effort(), anchors=min(self.n_anchors, 3))
         return Effort(anchors=self.n_anchors)
 
     def fold_effort(self) -> Effort:

@@ -68,12 +68,17 @@ class Search:
         count, last = self.effort.anchors, len(self.levels) - 1
         return sorted({-(-k * last // count) for k in range(count)})
 
-    def _each(self, task: Callable[[Descent, Item], object], items: Sequence[Item], exact: bool = False) -> None:
+    def _each(
+        self, task: Callable[[Descent, Item], object], items: Sequence[Item], exact: bool = False
+    ) -> None:
         """Tasks come in order of rising cost, and no two may touch the same level."""
         problem = self.problem
         large = problem.n * problem.p * min(problem.n, problem.p) > _WORTH_THREADS
         self.ctx.map(
-            lambda item, _: task(problem.descent(exact), item), items[::-1], "search", parallel=large
+            lambda item, _: task(problem.descent(exact), item),
+            items[::-1],
+            "search",
+            parallel=large,
         )
 
     def _segments(self, indices: Iterable[int]) -> list[range]:
@@ -197,7 +202,9 @@ class Search:
     def best(self, count: int) -> list[list[Solution]]:
         return [level.kept[:count] for level in self.levels]
 
-    def finish(self, starts: Sequence[Sequence[Solution]], tolerance: float, with_weights: bool) -> list[list[Solution]]:
+    def finish(
+        self, starts: Sequence[Sequence[Solution]], tolerance: float, with_weights: bool
+    ) -> list[list[Solution]]:
         """Converge fully from each penalty's starts; returns the distinct minima, best first."""
 
         def task(descent: Descent, index: int) -> None:

@@ -56,7 +56,9 @@ def minimize(
         search.start_from(found)
         pool.grow(search, search.effort.keep)
         found, search.problem = search.best(plan.count), problem
-    return [level[: plan.count] for level in search.finish(found, plan.tolerance, plan.with_weights)]
+    return [
+        level[: plan.count] for level in search.finish(found, plan.tolerance, plan.with_weights)
+    ]
 
 
 def _ladder(lambdas: Floats, top: float) -> Floats:

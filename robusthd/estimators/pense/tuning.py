@@ -103,6 +103,8 @@ class Tuned(Family):
 
 
 def _score(cost: losses.Cost, y: Floats, fitted: Floats, rows: Indices) -> tuple[Floats, Floats]:
-    parts = [losses.evaluate(cost, y[rows], fitted[:, part]) for part in column_blocks(*fitted.shape)]
+    parts = [
+        losses.evaluate(cost, y[rows], fitted[:, part]) for part in column_blocks(*fitted.shape)
+    ]
     values, se = np.concatenate(parts, axis=1)
     return values, se

@@ -13,7 +13,7 @@ from robusthd._estimator import Estimator
 from robusthd._parallel import Context
 from robusthd._path import Fit, Path, Points, Selection
 from robusthd._typing import Floats
-from robusthd.estimators.pense.robust import RegMEst, Robust
+from robusthd.estimators.pense.robust import RegMEst, Robust, same_rows
 from robusthd.estimators.pense.starts import Start
 from robusthd.selection.losses import Cost
 from robusthd.selection.rules import Tuning
@@ -39,7 +39,7 @@ class TwoStage(Estimator):
     def _first_again(self, first: Fit, data: Data, ctx: Context) -> Fit:
         """The first stage on other data, at the penalty that it chose."""
         point = {name: values[[first.index]] for name, values in first.path.points.items()}
-        return Fit(self.first.fit_path(data, point, ctx), Selection(0))
+        return Fit(self.first.fit_point(data, first, point, ctx), Selection(0))
 
     def _for_fold(self, first: Fit, data: Data, ctx: Context) -> Robust:
         return self.settled(self._first_again(first, data, ctx))
@@ -57,6 +57,12 @@ class TwoStage(Estimator):
     def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
         first = self._first_fit(data, DEFAULT_TUNING, ctx)
         return _noting(self.settled(first).fit_path(data, grid, ctx), first)
+
+    def fit_point(self, data: Data, fit: Fit, point: Points, ctx: Context) -> Path:
+        first = fit.path.extras["first"]
+        own = same_rows(data, fit)
+        second = self.settled(first) if own else self._for_fold(first, data, ctx)
+        return _noting(second.fit_point(data, fit, point, ctx), first)
 
     def default_cost(self) -> Cost:
         return self.second.default_cost()
@@ -98,10 +104,6 @@ class Adaptive(TwoStage):
             loadings = np.multiply(loadings, given, out=np.zeros(len(given)), where=given > 0)
         return replace(self.second, penalty=replace(penalty, loadings=loadings))
 
-    def fit_point(self, data: Data, fit: Fit, point: Points, ctx: Context) -> Path:
-        first = fit.path.extras["first"]
-        return _noting(self.settled(first).fit_path(data, point, ctx), first)
-
 
 class AdaptivePense(Adaptive):
     title = "Adaptive PENSE"
@@ -130,7 +132,3 @@ class Pensem(TwoStage):
         """The scale is what tuning settled; the start comes from these rows."""
         own = self.settled(self._first_again(first, data, ctx))
         return replace(own, scale=self.settled(first).scale)
-
-    def fit_point(self, data: Data, fit: Fit, point: Points, ctx: Context) -> Path:
-        first = fit.path.extras["first"]
-        return _noting(self._for_fold(first, data, ctx).fit_path(data, point, ctx), first)
