@@ -55,12 +55,15 @@ class _Squares:
         return float(np.abs(self.z @ self.Z).max(initial=0) * self.per_level)
 
     def path(self, points: Points, columns: Indices, betas: Floats, converged: Flags) -> Path:
-        """``betas`` has a row per point, for these columns in increasing order."""
+        """``betas`` has a row per point, for these columns in increasing order. It is spoilt."""
         data, m = self.data, len(betas)
-        rss = np.sum((self.z - betas @ self.Z[:, columns].T) ** 2, axis=1)
+        residuals = self.z - betas @ self.Z[:, columns].T
+        rss = np.einsum("ij,ij->i", residuals, residuals)
+        lengths = np.linalg.norm(np.diff(residuals, axis=0, prepend=self.z[None]), axis=1)
+        del residuals
         penalty = 2 * points["lambda"] / self.per_level * np.abs(betas).sum(axis=1)
         free = np.maximum(data.n - np.count_nonzero(betas, axis=1) - data.intercept, 1)
-        slopes = betas * (self.unit / self.norms[columns])
+        slopes = np.multiply(betas, self.unit / self.norms[columns], out=betas)
         everywhere = np.broadcast_to(True, (m, data.n))
         with np.errstate(over="ignore"):
             objective = (rss + penalty) * self.unit * self.unit
@@ -73,6 +76,7 @@ class _Squares:
             weights=everywhere,
             fit_weights=everywhere,
             converged=converged,
+            extras={"step_length": lengths * self.unit},
         )
 
 
@@ -145,23 +149,26 @@ class Lars(Estimator):
         lambdas, _ = self._knots(_Squares(data, self.normalize), self.s_max, 0)
         return {"step": np.arange(len(lambdas)), "lambda": lambdas}
 
-    def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
-        problem, wanted = _Squares(data, self.normalize), grid["lambda"]
+    def _solve(self, problem: _Squares, wanted: Floats) -> tuple[Indices, Floats, Floats, Indices]:
+        """The columns used, their slopes at these penalties, the knots and the order of entry."""
         knots, solutions = self._knots(problem, None, wanted.min())
+        entered = np.concatenate([active[-1:] for active, _ in solutions])
         columns, at_knots = _stacked(solutions)
+        solutions.clear()
         # The path is linear between knots, so this is exact.
         after = np.minimum(np.searchsorted(-knots, -wanted), len(knots) - 1)
         before = np.maximum(after - 1, 0)
         gap = knots[before] - knots[after]
         share = np.clip((wanted - knots[after]) / np.where(gap > 0, gap, np.inf), 0, 1)[:, None]
         betas = share * at_knots[before] + (1 - share) * at_knots[after]
-        path = problem.path(grid, columns, betas, wanted >= knots[-1])
-        entered = np.concatenate([active[-1:] for active, _ in solutions])
-        sequence = entered[np.sort(np.unique(entered, return_index=True)[1])]
-        moves = np.diff(betas, axis=0, prepend=0) @ problem.Z[:, columns].T
-        lengths = np.linalg.norm(moves, axis=1) * problem.unit
+        return columns, betas, knots, entered[np.sort(np.unique(entered, return_index=True)[1])]
+
+    def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
+        problem = _Squares(data, self.normalize)
+        columns, betas, knots, sequence = self._solve(problem, grid["lambda"])
+        path = problem.path(grid, columns, betas, grid["lambda"] >= knots[-1])
         extras = {"sequence": data.columns[sequence], "n_steps": len(knots) - 1}
-        return replace(path, extras=extras | {"step_length": lengths})
+        return replace(path, extras=path.extras | extras)
 
     def describe(self, fit: Any) -> dict[str, object]:
         return {"Type": self.type}
