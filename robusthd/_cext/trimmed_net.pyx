@@ -31,6 +31,9 @@ cdef class TrimmedClasses(TrimmedProblem):
         TrimmedProblem.__init__(self, classes, quota, self.solver.size)
         self.w, self.tolerance = self.doubles(self.n), self.solver.tolerance
 
+    def be_rough(self):
+        self.tolerance = 0.1
+
     cdef int fit(self, const double* w, Py_ssize_t scans, double* objective) except -1 nogil:
         memcpy(self.w, w, self.n * sizeof(double))
         self.solver.l1, self.solver.l2, self.solver.tolerance = self.l1, self.l2, self.tolerance

@@ -39,7 +39,7 @@ def log_loss(scores: Floats, classes: Indices) -> Floats:
 
 
 def misclassification(y: Floats, scores: Floats) -> tuple[float, float]:
-    """The share of class codes ``y`` that scores (n,) or (n, K) get wrong, and its standard error."""
+    """The share of class codes ``y`` that scores (n,) or (n, K) miss, and its standard error."""
     guesses = all_scores(np.reshape(scores, (len(y), -1)).T).argmax(axis=0)
     rate = float(np.mean(guesses != y))
     return rate, math.sqrt(rate * (1 - rate) / len(y))

@@ -75,7 +75,7 @@ class EnetLTS(Estimator):
             values, se = table["criterion"], table["se"]
             loss = losses.name_of(tuning.cost) if tuning.cost else family.criterion_name
             index = tuning.choose(values, se, points["alpha"])
-            scheme = f"{splits.description}, within the subset"
+            scheme = f"{splits.description}, trained within the subset"
             selection = Selection(index, "CV", values, se, loss=loss, scheme=scheme)
         else:
             selection = self.select(chosen, raw, tuning.crit)

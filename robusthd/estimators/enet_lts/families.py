@@ -55,11 +55,14 @@ class Family(ABC):
 
     @abstractmethod
     def criterion(self, scores: Floats, rows: Indices, keep: Flags) -> Estimate:
-        """What chooses alpha and lambda, from held-out scores of these rows."""
+        """What chooses alpha and lambda: a bounded loss of all these held-out rows.
 
+        The rows in ``keep`` were picked for suiting the fit, and alone would favour overfitting.
+        """
+
+    @abstractmethod
     def second_criterion(self, scores: Floats, rows: Indices, keep: Flags) -> Estimate:
-        """What chooses the penalty of the reweighted fit."""
-        return self.criterion(scores, rows, keep)
+        """What chooses the penalty of the reweighted fit: a loss of the rows in ``keep``."""
 
     def spread(self, keep: Flags) -> Floats:
         """The scale of y on these rows, which divides the ridge."""
@@ -67,7 +70,7 @@ class Family(ABC):
 
 
 class Gaussian(Family):
-    start_size, far, farthest_in_sd, criterion_name = 3, math.inf, math.inf, "rmspe"
+    start_size, far, farthest_in_sd, criterion_name = 3, math.inf, math.inf, "winsorized rmspe"
 
     def __init__(self, data: Data, hsize: float) -> None:
         y = Conditioned.of(data.y[:, None], data.intercept)
@@ -86,7 +89,16 @@ class Gaussian(Family):
         return scores
 
     def criterion(self, scores: Floats, rows: Indices, keep: Flags) -> Estimate:
-        mean, se = kept_mean((self.y[rows] - scores[:, 0]) ** 2, keep)
+        squares, last = (self.y[rows] - scores[:, 0]) ** 2, (len(rows) * self.h - 1) // self.n
+        # Three times the upper quartile of normal squares is the square of two sds.
+        cap = 3 * np.partition(squares, last, axis=1)[:, [last]]
+        return self._root_mean(np.minimum(squares, cap), np.ones_like(keep))
+
+    def second_criterion(self, scores: Floats, rows: Indices, keep: Flags) -> Estimate:
+        return self._root_mean((self.y[rows] - scores[:, 0]) ** 2, keep)
+
+    def _root_mean(self, squares: Floats, keep: Flags) -> Estimate:
+        mean, se = kept_mean(squares, keep)
         root = np.sqrt(mean)
         return root * self.unit, se / np.where(root > 0, 2 * root, 1) * self.unit
 
@@ -100,7 +112,7 @@ class Gaussian(Family):
 class Classes(Family):
     # A row far out on its own class's side costs nothing, and so is kept. Unbounded, it would
     # set the scale of its columns, and make them all look alike to the solver.
-    start_size, far, farthest_in_sd, criterion_name = 2, 1e5, 30.0, "log loss"
+    start_size, far, farthest_in_sd, criterion_name = 2, 1e5, 30.0, "Brier score"
 
     def problem(self, Z: Floats, rows: Any, quota: Indices, tolerance: float) -> TrimmedClasses:
         problem = TrimmedClasses(Z, self.strata[rows], quota, self.K, self.intercept, self.grouped)
@@ -114,7 +126,11 @@ class Classes(Family):
         return probabilities(scores)[..., -self.K :, :]
 
     def criterion(self, scores: Floats, rows: Indices, keep: Flags) -> Estimate:
-        return kept_mean(log_loss(scores, self.strata[rows]), keep)
+        return self._brier(scores, rows, np.ones_like(keep))
+
+    def _brier(self, scores: Floats, rows: Indices, keep: Flags) -> Estimate:
+        errors = self.means(scores) - self.targets()[:, rows]
+        return kept_mean(np.einsum("mki,mki->mi", errors, errors), keep)
 
 
 class Binomial(Classes):
@@ -126,12 +142,10 @@ class Binomial(Classes):
         super().__init__(data.y, classes, [h0, h1], data.intercept)
 
     def second_criterion(self, scores: Floats, rows: Indices, keep: Flags) -> Estimate:
-        return kept_mean((self.y[rows] - self.means(scores)[:, 0]) ** 2, keep)
+        return self._brier(scores, rows, keep)
 
 
 class Multinomial(Classes):
-    criterion_name = "trimmed log loss"
-
     def __init__(self, data: Data, hsize: float, grouped: bool) -> None:
         classes = data.y.astype(np.intp)
         sizes = np.bincount(classes, minlength=data.n_classes).tolist()
@@ -139,19 +153,8 @@ class Multinomial(Classes):
         super().__init__(data.y, classes, quota, data.intercept)
         self.K, self.grouped = data.n_classes, grouped
 
-    def criterion(self, scores: Floats, rows: Indices, keep: Flags) -> Estimate:
-        """Without the largest tenth of each class's losses."""
-        classes = self.strata[rows]
-        losses, keep = np.where(keep, log_loss(scores, classes), np.inf), keep.copy()
-        for k in range(self.K):
-            own = classes == k
-            count = keep[:, own].sum(axis=1, keepdims=True)
-            losses[:, own] = np.sort(losses[:, own], axis=1)
-            keep[:, own] = np.arange(own.sum()) < count - count // 10
-        return kept_mean(losses, keep)
-
     def second_criterion(self, scores: Floats, rows: Indices, keep: Flags) -> Estimate:
-        return super().criterion(scores, rows, keep)
+        return kept_mean(log_loss(scores, self.strata[rows]), keep)
 
 
 def _floor(x: float) -> int:

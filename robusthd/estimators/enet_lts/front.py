@@ -8,6 +8,7 @@ import numpy as np
 from robusthd import _validate
 from robusthd._design import Design, build_design
 from robusthd._frontend import Shared, design_from, front_end, run, tuning_from
+from robusthd._spellings import r_spellings
 from robusthd.estimators.enet_lts.estimator import FOLDS, EnetLTS
 from robusthd.estimators.subset_search import start_counts
 from robusthd.preprocessing.scaling import robust_center_scale, scaled
@@ -39,16 +40,17 @@ def enet_lts(
 
     The raw fit minimises, over the coefficients and over subsets H of h rows, ::
 
-        mean over H of loss_i  +  lambda_ * sum_j (alpha |s_j b_j| + (1 - alpha) (s_j b_j)^2 / (2 s_y))
+        mean over H of loss_i + lambda_ * sum_j (alpha |c_j| + (1 - alpha) c_j^2 / (2 s_y))
 
     The loss is half the squared residual, or minus the log of the probability of the row's class.
-    s_j is the MAD of column j, and s_y that of y (1 for classes). A classifier's H keeps the classes
-    in proportion. The reweighted fit, which the result describes, is a plain elastic net at
-    ``lambdaw`` on the rows that the raw fit accepts. R's counterpart is ``enetLTS::enetLTS``.
+    c_j is slope j times the MAD of its column, and s_y the MAD of y (1 for classes). A classifier's
+    H keeps the classes in proportion. The reweighted fit, which the result describes, is a plain
+    elastic net at ``lambdaw`` on the rows that the raw fit accepts. R's counterpart is
+    ``enetLTS::enetLTS``.
 
-    Cross-validation runs within H, after any screening. It tunes, and understates the error on
-    new data; `prediction_error` estimates that. A classifier's ``cost`` is given the class codes
-    (0, 1, ...) and the linear scores.
+    Cross-validation trains within H, after any screening. It tunes, and understates the error on
+    new data; `prediction_error` estimates that. A ``cost`` of your own is taken over the kept rows;
+    for a classifier it is given the class codes (0, 1, ...) and the linear scores.
 
     Parameters
     ----------
@@ -75,7 +77,7 @@ def enet_lts(
     delta : float
         A row gets weight 0 beyond the normal quantile 1 - ``delta`` (R's ``del``).
     scal : bool
-        False sets every s_j to 1.
+        False penalises the slopes as they are, without the scales of their columns.
     typegrouped : bool
         For "multinomial": penalise the Euclidean norm of a column's slopes, so that it enters for
         all classes or for none.
@@ -131,9 +133,9 @@ def _require_two_classes(design: Design, who: str, remedy: str) -> None:
 
 
 def _check_tuning(estimator: EnetLTS, design: Design, tuning: Tuning) -> None:
-    if getattr(tuning.cost, "func", tuning.cost) in losses.LOSSES.values():
+    if tuning.cost and getattr(tuning.cost, "func", tuning.cost) in losses.LOSSES.values():
         raise ValueError(
-            f"cost={losses.name_of(tuning.cost)} measures residuals, which classes do not have. "  # type: ignore[arg-type]
+            f"cost={losses.name_of(tuning.cost)} measures residuals, which classes do not have. "
             "Leave it out, or give a function of the class codes and the linear scores."
         )
     one_point = all(g is not None and len(g) == 1 for g in (estimator.alphas, estimator.lambdas))
@@ -147,25 +149,28 @@ def _check_tuning(estimator: EnetLTS, design: Design, tuning: Tuning) -> None:
         label, size = design.classes.tolist()[sizes.argmin()], int(sizes.min())
         fewer = f"use fewer folds (cv={size}), " if size > 1 else ""
         raise ValueError(
-            f"The class {label!r} of {design.response!r} has only {size} row{'s' * (size > 1)}, too "
-            f"few for the cross-validation folds, which need {needed}. Merge or drop that class, "
+            f"The class {label!r} of {design.response!r} has only {size} row{'s' * (size > 1)}, "
+            f"too few for cross-validation folds, which need {needed}. Merge or drop that class, "
             f"{fewer}or give one value each of alpha, lambda_ and lambdaw."
         )
 
 
-def lambda00(X: Any, y: Any) -> float:
+@r_spellings
+def lambda00(x: Any, y: Any, *, const: float = 2.0) -> float:
     """The top of the grid of penalties that R's enetLTS uses for two classes.
 
     It is 2 / n times the largest robust point-biserial correlation: for each column, standardised
-    by its median and MAD and clipped at 2, the gap between the class medians over its MAD, times
+    by its median and MAD and clipped, the gap between the class medians over its MAD, times
     ``sqrt(n0 * n1 / (n * (n - 1)))``. The penalty that empties a logistic fit is many times larger,
     so `enet_lts` does not use it. R's counterpart is ``enetLTS::lambda00``.
 
     Parameters
     ----------
-    X : DataFrame or array_like, shape (n, p)
+    x : DataFrame or array_like, shape (n, p)
     y : array_like, shape (n,)
         Two classes, with any labels. Incomplete rows are dropped.
+    const : float
+        Where the standardised columns are clipped.
 
     Examples
     --------
@@ -173,9 +178,10 @@ def lambda00(X: Any, y: Any) -> float:
     >>> round(rhd.lambda00([[1.0], [2.0], [3.0], [4.0]], ["a", "a", "b", "b"]), 4)
     0.3894
     """
-    design = build_design(X, y, response="classes")
+    const = _validate.number(const, "const", 0, strict=True)
+    design = build_design(x, y, response="classes")
     _require_two_classes(design, "lambda00", "Merge some, or compare two at a time.")
-    Z = np.clip(scaled(design.X, *robust_center_scale(design.X)[:2]), -2, 2)
+    Z = np.clip(scaled(design.X, *robust_center_scale(design.X)[:2]), -const, const)
     ones, n, scale = design.y == 1, len(Z), robust_center_scale(Z)[1]
     gap = np.abs(np.median(Z[ones], axis=0) - np.median(Z[~ones], axis=0))
     balance = math.sqrt(ones.sum() / n * (n - ones.sum()) / (n - 1))

@@ -15,18 +15,19 @@ from robusthd.estimators.enet_lts.families import Binomial, Gaussian
 from robusthd.estimators.enet_lts.net import COARSE, FINE, Axes, Basis, Fits, Net, Spot, Walker
 from robusthd.estimators.enet_lts.setting import Setting
 from robusthd.estimators.enet_lts.validation import Criterion, validate
-from robusthd.estimators.enet_lts.weights import verdict
+from robusthd.estimators.enet_lts.weights import by_prediction, verdict
 from robusthd.estimators.subset_search import SubsetSearch
 from robusthd.preprocessing import screening_scores
 from robusthd.selection.splits import Splits
 
+ROUNDS = 3  # Of held-out residuals, for the first weights of a regression.
 Table = dict[str, Any]  # Arrays with a row per point; "slopes" is sparse, with K rows per point.
 
 
-def tabulate(fits: Fits, keep: Flags, delta: float, held_out: Floats | None = None) -> Table:
+def tabulate(fits: Fits, keep: Flags, delta: float) -> Table:
     intercepts, slopes = fits.coefficients()
     table = {"intercepts": intercepts, "slopes": slopes, "converged": fits.converged > 0}
-    return table | {"keep": keep} | verdict(fits, keep, delta, held_out)
+    return table | {"keep": keep} | verdict(fits, keep, delta)
 
 
 def stacked(tables: list[Table]) -> Table:
@@ -37,7 +38,7 @@ def stacked(tables: list[Table]) -> Table:
         join = (
             functools.partial(sparse.vstack, format="csr") if name == "slopes" else np.concatenate
         )
-        whole[name] = parts[0] if len(parts) == 1 else join(parts)  # type: ignore[operator]
+        whole[name] = parts[0] if len(parts) == 1 else join(parts)
     return whole
 
 
@@ -129,15 +130,21 @@ class RawFits:
 
     def _finish(self, net: Net, spots: list[Spot], penalties: Floats, ctx: Context) -> Table:
         family = net.family
-        keep = np.concatenate([spot.subset for spot in spots]).astype(bool)
+        keep: Flags = np.concatenate([spot.subset for spot in spots]) > 0
         net, starts = net.holding(np.concatenate([spot.state for spot in spots]))
         fits = net.fit(keep, penalties, starts, FINE)
         with np.errstate(over="ignore"):
             table = {"objective": fits.objective / (2 * family.h) * family.unit * family.unit}
-        on = functools.partial(validate, fits.net, keep, penalties, fits.states[:1])
-        held_out = None
+        on = functools.partial(validate, fits.net, penalties, fits.states[:1], ctx)
+        table |= tabulate(fits, keep, self.setting.delta)
         if self.splits is not None:
-            table["criterion"], table["se"], held_out = on(self.splits, self.criterion, ctx)
-        if self.folds is not None and self.folds is not self.splits:
-            held_out = on(self.folds, family.criterion, ctx)[2]
-        return table | tabulate(fits, keep, self.setting.delta, held_out)
+            table["criterion"], table["se"], held_out = on(keep, self.splits, self.criterion)
+        if self.folds is not None:
+            # A fit's own residuals are too small, and would flag clean rows. So, less often, do
+            # those held out from its subset, unless rows are many; the accepted rows judge again.
+            first = Splits(self.folds.repeats[:1], self.folds.description)
+            for turn in range(1 if family.n >= 20 * net.Z.shape[1] else ROUNDS):
+                if turn or self.folds is not self.splits:
+                    held_out = on(keep, first, family.criterion)[2]
+                keep = table["weights"] = by_prediction(family, held_out, self.setting.delta)
+        return table

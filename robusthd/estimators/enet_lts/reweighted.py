@@ -54,7 +54,7 @@ def second_curve(
         rows = np.tile(keep, (len(penalties[part]), 1))
         first = net.fit(rows[:1], penalties[part][:1], start, COARSE)
         net, start = first.net, first.states
-        curves.append(validate(net, rows, penalties[part], start, splits, criterion, ctx)[:2])
+        curves.append(validate(net, penalties[part], start, ctx, rows, splits, criterion)[:2])
     values, se = np.hstack(curves)
     return values, se
 

@@ -1,4 +1,4 @@
-"""Cross-validation within given subsets. It tunes; it does not estimate the error on new data."""
+"""Cross-validation of fits to given subsets. It tunes, and understates the error on new data."""
 
 import functools
 from collections.abc import Callable
@@ -49,16 +49,16 @@ def _predict(
 
 def validate(
     net: Net,
-    keep: Flags,
     penalties: Floats,
     start: Floats,
+    ctx: Context,
+    keep: Flags,
     splits: Splits,
     criterion: Criterion,
-    ctx: Context,
 ) -> tuple[Floats, Floats, Floats]:
     """The criterion and its standard error for each fit, and the first repeat's held-out scores.
 
-    The splits are over all rows. A fit trains on, and is judged by, only those in its ``keep``.
+    The splits are over all rows. A fit trains only on those in its row of ``keep``.
     """
     family = net.family
     held_out: list[Floats] = []

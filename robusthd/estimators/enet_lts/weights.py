@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 
 from robusthd._cext.trimmed_scatter import TrimmedScatter
-from robusthd._typing import Flags, Floats
+from robusthd._typing import Array, Flags, Floats
 from robusthd.estimators.enet_lts.families import Family, Gaussian, kept_mean
 from robusthd.estimators.enet_lts.net import Fits
 from robusthd.estimators.trimming import consistency_factor, trimmed_scale, within
@@ -15,11 +15,11 @@ from robusthd.selection.class_losses import leads, log_loss
 ROWS_PER_DIMENSION = 10  # What a class needs before distances from its MCD mean much.
 
 
-def verdict(fits: Fits, keep: Flags, delta: float, held_out: Floats | None = None) -> dict:
+def verdict(fits: Fits, keep: Flags, delta: float) -> dict[str, Array]:
     """The weights, scale and centre of fits to the rows ``keep``, and a classifier's deviance."""
     family, scores = fits.net.family, fits.scores()
     if isinstance(family, Gaussian):
-        return _by_residuals(family, scores, keep, delta, held_out)
+        return _by_residuals(family, scores, keep, delta)
     odds = NormalDist().inv_cdf(1 - delta) ** 2
     losses = log_loss(scores, family.strata)
     weights = _by_odds(family, scores, odds)
@@ -30,18 +30,19 @@ def verdict(fits: Fits, keep: Flags, delta: float, held_out: Floats | None = Non
     return {"weights": weights, "scale": np.ones(len(keep)), "deviance": deviance}
 
 
-def _by_residuals(
-    family: Family, scores: Floats, keep: Flags, delta: float, held_out: Floats | None
-) -> dict:
+def by_prediction(family: Family, held_out: Floats, delta: float) -> Flags:
+    """A regression's weights from held-out residuals, on the scale of the h smallest."""
+    residuals = family.y - held_out[:, 0]
+    return within(residuals, trimmed_scale(residuals, family.h), delta, family.y)
+
+
+def _by_residuals(family: Family, scores: Floats, keep: Flags, delta: float) -> dict[str, Array]:
     residuals = family.y - scores[:, 0]
     center = kept_mean(residuals, keep)[0]
     residuals -= center[:, None]
     factors = [consistency_factor(share) for share in keep.mean(axis=1).tolist()]
-    scale = cutting = np.sqrt(kept_mean(residuals**2, keep)[0]) * factors
-    if held_out is not None:  # The fit's own residuals are too small, and would flag clean rows.
-        residuals = family.y - held_out[:, 0]
-        cutting = trimmed_scale(residuals, family.h)
-    weights = within(residuals, cutting, delta, family.y)
+    scale = np.sqrt(kept_mean(residuals**2, keep)[0]) * factors
+    weights = within(residuals, scale, delta, family.y)
     return {"weights": weights, "scale": scale * family.unit, "center": center * family.unit}
 
 
@@ -59,7 +60,7 @@ def _loss_caps(family: Family, odds: float) -> Floats:
 
 
 def _by_odds(family: Family, scores: Floats, odds: float) -> Flags:
-    """With two classes these odds are the squared Pearson residual. Half of a class always stays."""
+    """For two classes the odds are the squared Pearson residual. Half of a class stays."""
     against = leads(scores, family.strata).max(axis=1)
     weights = against <= np.log(_worst_odds(family, odds))
     for k in np.flatnonzero(family.quota):
@@ -69,28 +70,28 @@ def _by_odds(family: Family, scores: Floats, odds: float) -> Flags:
     return weights
 
 
-def _by_distances(fits: Fits, scores: Floats, losses: Floats, fallback: Flags) -> Flags:
+def _by_distances(fits: Fits, scores: Floats, losses: Floats, plausible: Flags) -> Flags:
     """Robust distances of the scores within each class, in the directions that the slopes span.
 
-    A class too small or too tied for an MCD keeps its ``fallback`` weights.
+    A row goes if it is very far out, or far out with a label that is not ``plausible``. In a class
+    too small or too tied for an MCD, the label alone decides.
     """
     family = fits.net.family
     slopes = fits.net.split(fits.states)[1].reshape(len(scores), family.K, -1)
     slopes = slopes - slopes.mean(axis=1, keepdims=True)
     values, vectors = np.linalg.eigh(slopes @ slopes.swapaxes(1, 2))
     ranks = np.sum(values > np.maximum(1e-10 * values[:, -1:], 1e-20), axis=1)
-    weights = fallback | (ranks == 0)[:, None]
+    weights = plausible | (ranks == 0)[:, None]
     for rank in np.unique(ranks[ranks > 0]).tolist():
         which = np.flatnonzero(ranks == rank)
         clouds = vectors[which, :, -rank:].swapaxes(1, 2) @ scores[which]
-        median, cutoff, far = (chi2_quantile(rank, prob) for prob in (0.5, 0.975, 0.999))
+        median, cutoff, far, very_far = (chi2_quantile(rank, p) for p in (0.5, 0.975, 0.995, 0.999))
         for k in range(family.K):
             own = np.flatnonzero(family.strata == k)
             if len(own) >= ROWS_PER_DIMENSION * (rank + 1):
-                cells = np.ix_(which, own)
-                scatter = TrimmedScatter(len(own), rank)
-                squares = median * scatter.distances(
-                    clouds[..., own], losses[cells], cutoff / median
+                cells, mcd = np.ix_(which, own), TrimmedScatter(len(own), rank)
+                squares = median * mcd.distances(clouds[..., own], losses[cells], cutoff / median)
+                weights[cells] = (weights[cells] | (squares < far)) & ~(
+                    squares >= max(25, very_far)
                 )
-                weights[cells] = np.where(np.isnan(squares), weights[cells], squares < max(25, far))
     return weights
