@@ -88,7 +88,8 @@ class RawFits:
 
     def run(self, alphas: Floats, nsamp: tuple[int, int], ctx: Context) -> Table:
         # A small lambda, so that the fit ranks the rows, but not so small that it fits outliers.
-        wanted = 0.1 * self.setting.largest_lambda()
+        # It lies just off a tenth, which is the very middle of a default grid of even length.
+        wanted = 0.1001 * self.setting.largest_lambda()
         anchor = int(np.argmin(np.abs(self.lambdas - wanted) / (self.lambdas + wanted)))
         first, *others = (self.setting.penalties(a, self.lambdas[[anchor]]) for a in alphas)
         net = self.setting.net(first)
