@@ -75,7 +75,9 @@ def test_classifiers_are_optimal(K, grouped, shape, alpha, intercept):
     assert (excess <= l1 * f * (size == 0) + 2e-6).all()
     np.testing.assert_allclose(residuals.sum(axis=0) if intercept else b0, 0, atol=2e-6)
     loss = w @ (logsumexp(every, axis=1) - every[member])
-    assert objective == pytest.approx(loss + np.sum(l1 * f * size + l2 / 2 * (f * size) ** 2), 1e-12)
+    assert objective == pytest.approx(
+        loss + np.sum(l1 * f * size + l2 / 2 * (f * size) ** 2), 1e-12
+    )
 
 
 def test_far_rows_do_not_stall_the_steps():
