@@ -1,1 +1,1 @@
-"""Timings and simulations beside R. Run ``python -m benchmarks --help``."""
+"""Timings and simulations beside R; docs/performance.md has the commands."""

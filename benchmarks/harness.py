@@ -3,15 +3,17 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 ENOUGH = 2.0  # Seconds of repeats; the fastest one counts, on both sides.
 
@@ -27,8 +29,11 @@ read_frame <- function(name) {
 """
 
 
-def run_r(code: str, **frames: pd.DataFrame) -> Any:
-    """Run R code on one thread, with each frame as a variable; its last value comes back."""
+def run_r(code: str, limit: float | None = None, **frames: pd.DataFrame) -> Any:
+    """Run R code on one thread, with each frame as a variable; its last value comes back.
+
+    Raises RuntimeError if R fails, or takes over ``limit`` seconds.
+    """
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         lines = ["folder <- commandArgs(TRUE)", _READ]
@@ -46,9 +51,13 @@ def run_r(code: str, **frames: pd.DataFrame) -> Any:
         )
         (folder / "job.R").write_text("\n".join(lines))
         env = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        done = subprocess.run(
-            ["Rscript", folder / "job.R", folder], env=env, capture_output=True, text=True
-        )
+        command = ["Rscript", folder / "job.R", folder]
+        try:
+            done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=limit)
+        except subprocess.TimeoutExpired:
+            raise RuntimeError(f"over {limit:g}") from None
+        except FileNotFoundError:
+            raise RuntimeError("R failed: Rscript is not on the PATH") from None
         if done.returncode:
             raise RuntimeError(f"R failed:\n{done.stderr}")
         return json.loads((folder / "out").read_text())
@@ -64,6 +73,19 @@ def fastest(call: Callable[[], Any]) -> tuple[float, Any]:
     return min(times), result
 
 
+def print_table(rows: Iterable[dict[str, str]]) -> None:
+    """As Markdown, each row as soon as it is ready."""
+    for number, row in enumerate(rows):
+        if number == 0:
+            print("\n| " + " | ".join(row) + " |\n" + "|---" * len(row) + "|")
+        print("| " + " | ".join(row.values()) + " |", flush=True)
+
+
+def figure(value: float) -> str:
+    """Three digits, without an exponent."""
+    return np.format_float_positional(value, 3, fractional=False, trim="-")
+
+
 @dataclass(frozen=True)
 class R:
     """A peer in R. Its code sees the job's frame as ``d``, and from it ``y`` and matrix ``x``."""
@@ -72,6 +94,7 @@ class R:
     call: str  # This alone is timed; its value is `fit`.
     quality: str  # An expression in `fit`.
     setup: str = ""
+    limit: float | None = None  # Seconds.
 
     def __call__(self, frame: pd.DataFrame) -> tuple[float, Any]:
         answer = run_r(
@@ -85,6 +108,7 @@ class R:
               times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
             }}
             list(seconds = min(times), quality = {self.quality})""",
+            self.limit,
             d=frame,
         )
         return answer["seconds"], answer["quality"]
@@ -103,18 +127,28 @@ class Job:
     def run(self) -> dict[str, str]:
         """One row of the table. Quality figures that are vectors are reported by their mean."""
         frame = self.data()
-        peer_seconds, peer_quality = self.peer(frame)
-        self.ours(frame, 1)  # The first call in a process also pays for imports.
-        seconds, result = fastest(lambda: self.ours(frame, 1))
-        threaded = seconds / fastest(lambda: self.ours(frame, 2))[0] if seconds > 0.2 else None
+        with threadpool_limits(1):
+            try:
+                peer_seconds, peer_quality = self.peer(frame)
+                peer = figure(peer_seconds)
+            except RuntimeError as error:
+                print(error, file=sys.stderr)
+                peer_seconds, peer_quality, peer = 0, None, str(error).partition(":")[0]
+            seconds, result = fastest(lambda: self.ours(frame, 1))
+            threaded = seconds / fastest(lambda: self.ours(frame, 2))[0] if seconds > 0.2 else None
         return {
             "Job": self.name,
-            "Peer, s": f"{peer_seconds:.3g}",
-            "robusthd, s": f"{seconds:.3g}",
-            "Ratio": f"{peer_seconds / seconds:.3g}",
+            "Peer, s": peer,
+            "robusthd, s": figure(seconds),
+            "Ratio": figure(peer_seconds / seconds) if peer_seconds else "",
             "Target": f"{self.target:g}",
             "Two threads": f"{threaded:.2f}" if threaded else "",
             "Quality": self.measure,
-            "Peer": f"{np.mean(peer_quality):.6g}",
+            "Peer": f"{np.mean(peer_quality):.6g}" if peer_seconds else "",
             "robusthd": f"{np.mean(self.quality(result, frame)):.6g}",
         }
+
+
+def run_jobs(jobs: Iterable[Job], words: list[str]) -> None:
+    """Those whose names hold all the words."""
+    print_table(job.run() for job in jobs if all(word in job.name for word in words))
