@@ -6,11 +6,12 @@ from robusthd._cext import runtime
 from robusthd._typing import Flags, Floats
 
 FOLDS = 10
+_PATIENCE = 8  # Steps without a better prediction, after which the search ends.
 _DEPENDENT = 1e-8  # A column with a smaller share of its square norm left adds nothing new.
 
 
 def forward_predictions(Z: Floats, y: Floats, clean: Flags, intercept: bool, steps: int) -> Floats:
-    """(steps + 1, n): least squares on the first 0, 1, ... columns that each training set picks.
+    """A row per step: least squares on the first 0, 1, ... columns that each training set picks.
 
     All folds advance together. A fold's basis is orthonormal over its training rows, and the same
     combinations of columns carry it to the other rows.
@@ -23,6 +24,7 @@ def forward_predictions(Z: Floats, y: Floats, clean: Flags, intercept: bool, ste
     products, left = (train * y) @ Z, train @ (Z * Z)
     negligible = _DEPENDENT * left
     fitted, direction = np.zeros((FOLDS, n)), np.full((FOLDS, n), float(intercept))
+    errors = []
     for step in range(steps + 1):
         runtime.poll()
         if step:
@@ -38,4 +40,7 @@ def forward_predictions(Z: Floats, y: Floats, clean: Flags, intercept: bool, ste
         left -= overlaps**2
         fitted += effects * basis[:, step]
         predictions[step] = fitted[fold, np.arange(n)]
-    return predictions
+        errors.append(np.abs(y - predictions[step])[clean].sum())
+        if step - np.argmin(errors) >= _PATIENCE:
+            break
+    return predictions[: len(errors)]

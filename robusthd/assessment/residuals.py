@@ -14,11 +14,11 @@ from robusthd._data import Data
 from robusthd._parallel import Context
 from robusthd._path import Fit
 from robusthd._typing import Floats, Indices
+from robusthd.assessment.classes import label_residuals, rival_leads
 from robusthd.assessment.forward import forward_predictions
 from robusthd.assessment.refit import Refit
 from robusthd.estimators.conditioning import Conditioned
 from robusthd.estimators.trimming import consistency_factor, rounding_error
-from robusthd.selection.class_losses import leads
 from robusthd.selection.cv import cross_validate
 from robusthd.selection.splits import Splits
 
@@ -43,10 +43,10 @@ def corrected_residuals(refit: Refit, fit: Fit, ctx: Context) -> tuple[Floats, s
     if selects and k and not exact and FOLDS <= data.n < _MANY * k * (1 + math.log(data.p / k)):
         with contextlib.suppress(ValueError):  # The estimator needs more rows than a fold has.
             held_out = _out_of_fold(refit, fit, scores, ctx)
-    if data.n_classes and held_out is None:
-        return _pearson(data, scores), "none"
     if data.n_classes:
-        return _pearson(data, held_out), "out-of-fold"
+        if held_out is None:
+            return label_residuals(scores, data.y), "calibrated"
+        return label_residuals(held_out, data.y), "out-of-fold and calibrated"
 
     weights = fit.path.fit_weights[fit.index].astype(float)
     kept = weights > _KEPT * weights.max()
@@ -68,7 +68,7 @@ def corrected_residuals(refit: Refit, fit: Fit, ctx: Context) -> tuple[Floats, s
 
 def _out_of_fold(refit: Refit, fit: Fit, scores: Floats, ctx: Context) -> Floats:
     data = refit.data
-    badness = np.abs(_pearson(data, scores) if data.n_classes else data.y - scores)
+    badness = rival_leads(scores, data.y) if data.n_classes else np.abs(data.y - scores)
     # Dealing the rows by their residuals gives every fold its share of the outliers, but for
     # rounding. Leaving out the worst two covers that, so no fold breaks down if the fit does not.
     order = np.lexsort([badness] if data.strata is None else [badness, data.strata])
@@ -104,7 +104,7 @@ def _sharpened(data: Data, own: Floats, credit: Floats, own_scale: float, steps:
         clean = np.abs(_standardised(resid, data.y, own_scale)) < _CENTRAL
         with np.errstate(over="ignore", invalid="ignore"):
             others = y.center + y.scale * forward_predictions(Z, z, clean, data.intercept, steps)
-            errors = (data.y - np.vstack([own, others[1:], (others[1:] + own) / 2])) * credit
+            errors = (data.y - np.vstack([own, others, (others + own) / 2])) * credit
             losses = np.abs(errors[:, clean]).mean(axis=1)
         losses[0] *= _GAIN
         best = np.argmin(np.where(np.isfinite(errors).all(axis=1), losses, np.inf))
@@ -159,10 +159,3 @@ def _standardised(resid: Floats, y: Floats, own_scale: float) -> Floats:
         # A scale from few rows is uncertain. This factor is from simulated normal samples.
         scale = max(scale * (1 + 1.5 / n + 30 / n**2), least)
         return (resid - center) / np.maximum(scale, rounding_error(y))
-
-
-def _pearson(data: Data, scores: Floats) -> Floats:
-    """The root of the odds against each row's own class; negative in the first of two."""
-    ahead = leads(np.atleast_2d(scores.T), data.y.astype(np.intp))
-    size = np.sqrt(np.exp(np.minimum(ahead, 460)).sum(axis=0))
-    return size * (2 * data.y - 1) if scores.ndim == 1 else size

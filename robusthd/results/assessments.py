@@ -68,9 +68,10 @@ class Assessments:
         -------
         DataFrame
             ``sresid``: the corrected residual over a robust scale of all of them (classifiers:
-            the root of the odds against the row's class). ``distance``: the robust distance of
-            its selected predictors. ``outlier``: whether ``abs(sresid)`` is above 2.24. ``kind``:
-            regular, vertical outlier, good leverage or bad leverage. ``attrs`` has the cutoffs.
+            the root of the calibrated odds of the likeliest other class against the row's own).
+            ``distance``: the robust distance of its selected predictors. ``outlier``: whether
+            ``abs(sresid)`` is above 2.24. ``kind``: regular, vertical outlier, good leverage or
+            bad leverage. ``attrs`` has the cutoffs.
         """
         return cast("Results", self).at(**point)._outliers.copy()
 
