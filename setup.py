@@ -5,6 +5,7 @@ that package picks a folder when it is imported. ``ROBUSTHD_DEBUG=1`` turns boun
 """
 
 import os
+import re
 import sysconfig
 from pathlib import Path
 
@@ -17,12 +18,14 @@ KERNELS = Path("robusthd", "_cext")
 SIMD = KERNELS / "simd"
 PLATFORM = sysconfig.get_platform()
 MSVC = PLATFORM.startswith("win")
+# On macOS, ARCHFLAGS can name other processors than Python's own, or several at once.
+TARGETS = re.findall(r"-arch\s+(\S+)", os.environ.get("ARCHFLAGS", "")) or PLATFORM.split("-")[-1:]
 
 FLAGS = ["/O2"] if MSVC else ["-O3", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv"]
 if not MSVC:
     FLAGS.append("-g" if DEBUG else "-g0")
 INSTRUCTION_SETS = {"baseline": []}
-if PLATFORM.endswith("x86_64"):
+if set(TARGETS) == {"x86_64"}:  # Never with MSVC, which has no vector types; it says "amd64".
     AVX2 = ["-mavx2", "-mfma"]
     AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw"]
     INSTRUCTION_SETS |= {"avx2": AVX2, "avx512": [*AVX512, "-mprefer-vector-width=512"]}

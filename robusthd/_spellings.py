@@ -51,7 +51,7 @@ MEMBERS = _each(
 )
 FUNCTIONS = MEMBERS | _each(
     {
-        "as_starting_point": "the fit itself as other_starts= or starting_points=",
+        "as_starting_point c": "a fit, or a list of starts, as other_starts= or starting_points=",
         "cd_algorithm_options en_admm_options en_cd_options en_dal_options en_lars_options "
         "enpy_options mm_algorithm_options": f"the defaults. {_SOLVER}",
         "change_cv_measure": "robusthd.pense(..., cv_type='ris', cost=...), which fits again",
@@ -67,22 +67,22 @@ FUNCTIONS = MEMBERS | _each(
     }
 )
 
-# R's argument: ours. Of several, the first that the function has.
+# Another name for an argument, where the function has ours.
 RENAMED = _each(
     {
+        "abscissa": "x",
+        "alpha": "hsize",
         "alphas": "alpha",
         "cl": "executor",
         "cv_k nfold splits": "cv",
         "cv_metric": "cost",
         "del": "delta",
         "fit_intercept": "intercept",
-        "id.n": "max_labels",
         "intercept": "fit_intercept",
         "lambda lambdas": "lambda_",
         "mscale_bdp": "bdp",
         "nCsteps ncstep": "n_csteps",
         "ncores": "n_jobs",
-        "newX": "newdata",
         "random_state": "seed",
         "return": "return_",
         "seed": "random_state",
@@ -92,7 +92,7 @@ RENAMED = _each(
         "yy": "y",
     }
 )
-# Arguments that need more than another name, or that have no counterpart.
+# Arguments that need more than another name, or that have no counterpart; some, of one function.
 ADVICE = _each(
     {
         "add_zero_based carry_forward enpy_specific explore_it explore_solutions explore_tol "
@@ -102,14 +102,16 @@ ADVICE = _each(
         "use.Gram": _SOLVER,
         "cl": "This runs in one process, and needs no cluster",
         "costArgs": "Bind them to the loss, as in cost=functools.partial(rtmspe, trim=0.1)",
-        "covArgs": "The robust distances have no settings; they are in fit.outliers()",
-        "crit.plot": "Call plot_crit() on the result",
+        "crit.plot plot": "Call plot_crit() on the result",
         "cv_repl repl": "Write cv=fold_control(K=5, R=...) instead",
-        "drop": "A result describes one point; fit.coef_path() has them all",
+        "elnet:cv_type": "Its one minimum per penalty leaves nothing to share between folds",
         "enpy_lambda": "Write nlambda_enpy= instead, or give enpy_initial_estimates(...) at "
         "those penalties as other_starts=",
-        "fit": "Every step is fitted; for the order alone, write s=0 and read fit.sequence",
+        "fit": "Of a result, fit.raw is the raw fit; for an order without its fits, write s=0 and "
+        "read fit.sequence",
         "fit_all": "The whole path is always fitted",
+        "index": "The subsets are found by the fit, and the chosen one is fit.subset",
+        "lambda00:intercept lambda00:normalize lambda00:prob": "It has no effect in R either",
         "model": "A result always keeps its data, in fit.model",
         "mscale_opts opts": "Give the loss as rho=; the iteration has no settings",
         "ncores": "This is quick on one thread, and uses no more",
@@ -119,6 +121,21 @@ ADVICE = _each(
         "sparse": "Paths are always stored sparsely; fit.coef(zeros=False) leaves out the zeros",
         "type.response": "Give type= to fit.predict() instead",
         "use.correction": "R never implemented it; fit.outliers() corrects for small samples",
+    }
+)
+METHOD_ADVICE = _each(
+    {
+        "ask colors facets offset size": "Pass ax=, or change the Figure that is returned",
+        "covArgs": "The robust distances have no settings; they are in fit.outliers()",
+        "drop": "A result describes one point; fit.coef_path() has them all",
+        "id.n": "Write max_labels= instead",
+        "labels": "The labels are those of your data; rename its columns",
+        "newX": "Give the new data first, or as newdata=",
+        "p": "Call fit.at_lag(p) first",
+        "standardized": "See fit.sresid for residuals, and fit.standardization for pense's units",
+        "type": "Only a classifier's predict() has types; this is the response",
+        "which": "fit.plot_crit() chooses the kind of plot; to override that, write kind=",
+        "zeros": "Predictors that never enter are left out; max_labels= limits the names",
     }
 )
 
@@ -142,7 +159,10 @@ def _near(name: str, known: Collection[str]) -> str | None:
 
 def unknown_argument(function: str, name: str, known: Collection[str]) -> TypeError:
     """The error for a keyword that ``function``, whose arguments are ``known``, does not take."""
-    renamed, advice = _look_up(name, RENAMED), _look_up(name, ADVICE)
+    renamed = _look_up(name, RENAMED)
+    advice = ADVICE.get(f"{function}:{name}") or _look_up(name, ADVICE)
+    if "." in function:  # A method, by its qualified name.
+        advice = _look_up(name, METHOD_ADVICE) or advice
     if ours := _same(name, known) or (renamed in known and renamed):
         remedy = f"Write {ours}= instead"
     elif advice:
@@ -156,7 +176,7 @@ def unknown_argument(function: str, name: str, known: Collection[str]) -> TypeEr
 def r_spellings(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
     """Answer an unknown keyword with the right one."""
     known = [name for name in inspect.signature(function).parameters if name != "self"]
-    title = function.__qualname__.removesuffix(".__init__").rpartition(".")[2]
+    title = function.__qualname__.removesuffix(".__init__")
 
     @functools.wraps(function)
     def wrapper(*args: Any, **kwargs: Any) -> Returned:

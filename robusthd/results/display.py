@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from robusthd import _validate
+from robusthd._spellings import r_spellings
 from robusthd.results.report import Report, one_line
 
 if TYPE_CHECKING:
@@ -72,6 +73,7 @@ class Displays:
         level = _validate.number(level, "level", 0, 1, strict=True)
         return Report(self._shown(**point), *limits, 1 - level).summary()
 
+    @r_spellings
     def plot_path(
         self,
         x: str | None = None,
@@ -107,6 +109,7 @@ class Displays:
             result, x, alpha=alpha, standardize=standardize, max_labels=max_labels, ax=ax
         )
 
+    @r_spellings
     def plot_crit(
         self, kind: str | None = None, *, fit: str | None = None, ax: Any = None
     ) -> "Figure":
