@@ -329,6 +329,22 @@ def test_bad_arguments(options, message):
         rhd.enet_lts(*simulate("multinomial"), **({"family": "multinomial"} | options))
 
 
+def test_penalties_that_cannot_determine_a_fit():
+    X, y = simulate("binomial", 30, 40)
+    for name in ("lambda_", "lambdaw"):
+        with pytest.raises(ValueError, match=f"{name}=0 needs more rows"):
+            quick("binomial", X, y, **{name: [0, 0.1]})
+    with pytest.raises(ValueError, match="scal=False"):
+        quick("binomial", X * 1e150, y, scal=False)
+
+
+def test_a_regression_predicts_no_classes():
+    fit = quick("gaussian", *simulate("gaussian"))
+    assert fit.predict(type="link").equals(fit.fittedvalues)
+    with pytest.raises(ValueError, match="for a regression"):
+        fit.predict(type="class")
+
+
 def test_a_class_too_small_for_the_folds():
     X, y = simulate("binomial")
     y = np.array(["a", "b", "tiny"])[np.where(np.arange(90) < 3, 2, y)]

@@ -22,6 +22,7 @@ cdef double DRIFT = 0.1   # Weights, and so the factor, are kept until a margin 
 cdef double BARRED = 1e100  # As an L1 factor.
 cdef enum:
     MAX_SWEEPS = 1000
+    MAX_STALLS = 3  # Sweeps in which a Newton step could not be found.
     HALVINGS = 40
 
 
@@ -102,7 +103,7 @@ cdef class Logistic(Workspace):
 
     cdef int solve(self, const double* w, Py_ssize_t scans) except -1 nogil:
         """Fit the rows with these padded weights, from the last fit; as `ElasticNet.solve`."""
-        cdef Py_ssize_t count
+        cdef Py_ssize_t count, stalls = 0
         cdef bint scanning = scans > 0, moving
         cdef int outcome = STALLED
         self.w = w
@@ -116,6 +117,9 @@ cdef class Logistic(Workspace):
             scanning = not moving and self.partial and scans > 0
             if not moving and not scanning:
                 outcome = STALLED if self.stalled else PARTIAL if self.partial else SOLVED
+                break
+            stalls += self.stalled
+            if stalls > MAX_STALLS:
                 break
             if moving and self.K > 1:
                 share_out(self)

@@ -24,6 +24,16 @@ class EnetLTSResults(TrimmedResults):
         values = self._fit.path.extras.get("lambdaw")
         return math.nan if values is None else float(values[self._fit.index])
 
+    def predict(
+        self, newdata: Any = None, *, exog: Any = None, type: str = "response", **point: Any
+    ) -> Any:
+        """One prediction per row of ``newdata`` (or ``exog``), NaN where a predictor is missing.
+
+        For a regression, ``type="link"`` and ``"response"`` are the same.
+        """
+        _validate.choice(type, "type, for a regression,", ("response", "link"))
+        return super().predict(newdata, exog=exog, **point)
+
 
 class ClassifierResults(EnetLTSResults):
     """A trimmed logistic or multinomial fit. ``fittedvalues`` are probabilities; ``scale`` is 1."""

@@ -111,6 +111,12 @@ class EnetLTS(Estimator):
             family = Multinomial(data, self.hsize, self.typegrouped)
         else:
             family = (Gaussian if self.family == "gaussian" else Binomial)(data, self.hsize)
+        for name, values in (("lambda_", self.lambdas), ("lambdaw", self.lambdaw)):
+            if values is not None and values[-1] == 0 and family.h <= data.p:
+                raise ValueError(
+                    f"{name}=0 needs more rows in the subset (h = {family.h}) than predictors "
+                    f"({data.p}). Use positive values, or fewer predictors."
+                )
         return Setting.of(data, family, self.scal, self.delta)
 
     def _axes(self, setting: Setting) -> tuple[Floats, Floats]:

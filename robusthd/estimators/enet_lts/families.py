@@ -18,8 +18,8 @@ Estimate = tuple[Floats, Floats]  # Values and their standard errors.
 
 
 def kept_mean(terms: Floats, keep: Flags) -> Estimate:
-    """The mean of the kept terms of each fit."""
-    count = keep.sum(axis=1)
+    """The mean of the kept terms of each fit; 0 if there are none."""
+    count = np.maximum(keep.sum(axis=1), 1)
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
         mean = np.where(keep, terms, 0).sum(axis=1) / count
         spread = np.where(keep, terms - mean[:, None], 0)
@@ -112,7 +112,7 @@ class Gaussian(Family):
 class Classes(Family):
     # A row far out on its own class's side costs nothing, and so is kept. Unbounded, it would
     # set the scale of its columns, and make them all look alike to the solver.
-    start_size, far, farthest_in_sd, criterion_name = 2, 1e5, 30.0, "Brier score"
+    start_size, far, farthest_in_sd, criterion_name = 2, 1e4, 30.0, "Brier score"
 
     def problem(self, Z: Floats, rows: Any, quota: Indices, tolerance: float) -> TrimmedClasses:
         problem = TrimmedClasses(Z, self.strata[rows], quota, self.K, self.intercept, self.grouped)

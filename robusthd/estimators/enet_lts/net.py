@@ -60,7 +60,8 @@ class Axes(Basis):
     """A ridge fit lies in the span of the rows, and its penalty does not mind a rotation."""
 
     def __init__(self, Z: Floats, factors: Floats) -> None:
-        gram = np.zeros((len(Z), len(Z)))
+        gram, least = np.zeros((len(Z), len(Z))), factors.min()
+        factors = factors / least
         for part in blocks(Z.shape[1], len(Z)):
             block = Z[:, part] / factors[part]
             gram += block @ block.T
@@ -70,7 +71,7 @@ class Axes(Basis):
         values, vectors = np.linalg.eigh(gram * inverse * inverse.T)
         real = values > 1e-13 * values[-1]
         root, vectors = np.sqrt(values[real]), vectors[:, real]
-        super().__init__(padded(len(Z), len(root)), np.ones(len(root)))
+        super().__init__(padded(len(Z), len(root)), np.full(len(root), least))
         self.Z[:] = length * vectors * root
         self.whole, self.whole_factors, self.mix = Z, factors, inverse * vectors / root
 

@@ -147,5 +147,6 @@ class RawFits:
             for turn in range(1 if family.n >= 20 * net.Z.shape[1] else ROUNDS):
                 if turn or self.folds is not self.splits:
                     held_out = on(keep, first, family.criterion)[2]
-                keep = table["weights"] = by_prediction(family, held_out, self.setting.delta)
+                keep = by_prediction(family, held_out, self.setting.delta)
+            table["weights"] = keep
         return table

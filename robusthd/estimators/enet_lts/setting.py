@@ -22,6 +22,11 @@ class Setting:
     @classmethod
     def of(cls, data: Data, family: Family, scal: bool, delta: float) -> "Setting":
         x = Conditioned.of(data.X, data.intercept)
+        if not scal and (extreme := np.abs(np.log10(x.scale)) > 30).any():
+            raise ValueError(
+                f"scal=False cannot weigh a predictor whose scale is {x.scale[extreme][0]:.0e} "
+                "against the penalty. Use scal=True, or units nearer to 1."
+            )
         np.clip(x.Z, -family.far, family.far, out=x.Z)
         return cls(family, x, scal, delta)
 
