@@ -20,17 +20,21 @@ strongest = (slopes * nci.gene[fit.selected].std()).abs().nlargest(10).index
 print(f"\nThe strongest of {fit.df_model} selected genes:")
 print(pd.DataFrame({"symbol": nci.gene_info.loc[strongest, "Symbol"], "slope": slopes[strongest]}))
 
-distrusted = fit.weights == 0
-table = lines[["Tissue", "Histology", "Epithelial"]].assign(chance_of_yes=fit.predict().round(3))
+distrusted = fit.weights.index[fit.weights == 0]
+table = lines[["Tissue", "Epithelial"]].assign(chance_of_yes=fit.predict().round(3))
 print("\nLines whose genes contradict their label, and which the fit gives weight 0:")
-print(table[distrusted].to_string())
+print(table.loc[distrusted])
 
 # The confusion table counts rows that the fit has seen. This repeats it all on training sets.
 print(f"\nOn lines held out: {rhd.prediction_error(fit)!r}")
 
 output = Path("output")
 output.mkdir(exist_ok=True)
-plots = {"criterion": fit.plot_crit, "path": fit.plot_path, "diagnostics": fit.plot_diagnostics}
+plots = {
+    "criterion": fit.plot_crit,
+    "coefficients": fit.plot_coef,
+    "diagnostics": fit.plot_diagnostics,
+}
 for name, plot in plots.items():
     plot().savefig(output / f"nci60_classes_{name}.png", dpi=150)
 print(f"The plots are in {output}/")

@@ -10,7 +10,7 @@ from robusthd._estimator import Estimator
 from robusthd._memory import require_memory
 from robusthd._parallel import Context
 from robusthd._path import Fit, Path, Points, Selection
-from robusthd._typing import Floats
+from robusthd._typing import Flags, Floats
 from robusthd.estimators.enet_lts.families import Binomial, Family, Gaussian, Multinomial
 from robusthd.estimators.enet_lts.raw import RawFits, Table
 from robusthd.estimators.enet_lts.reweighted import SecondPenalty, candidates, refits, second_curve
@@ -80,15 +80,17 @@ class EnetLTS(Estimator):
         else:
             selection = self.select(chosen, raw, tuning.crit)
 
-        second, at = self._given_second(), selection.index
+        second, at, typical = self._given_second(), selection.index, _typical(table)
         if at is not None and (self.lambdaw is None or len(self.lambdaw) > 1):
             alpha, keep = float(points["alpha"][at]), raw.weights[at]
-            tried = candidates(setting, alpha, keep) if self.lambdaw is None else self.lambdaw
+            tried = (
+                candidates(setting, alpha, typical[at]) if self.lambdaw is None else self.lambdaw
+            )
             criterion = own or family.second_criterion
-            curve = second_curve(setting, alpha, tried, keep, splits, criterion, ctx)
+            curve = second_curve(setting, alpha, tried, keep, typical[at], splits, criterion, ctx)
             rule = replace(tuning, select_best="hastie") if family.K > 1 else tuning
             second = SecondPenalty.through(points["lambda"][at], tried[rule.choose(*curve)])
-        path = _reweighted_path(chosen, setting, raw, second, at or 0, ctx)
+        path = _reweighted_path(chosen, setting, raw, typical, second, at or 0, ctx)
         columns = None if chosen is data else chosen.columns
         return Fit(path, selection, Fit(raw, selection, columns=columns), columns)
 
@@ -154,8 +156,9 @@ class EnetLTS(Estimator):
         setting, (alphas, lambdas) = self._setting(data), _axes_of(grid)
         folds = self._folds(data, None, ctx)
         job = RawFits(setting, lambdas, self.n_csteps, None, setting.family.criterion, folds)
-        raw = _raw_path(data, setting, _points(alphas, lambdas), job.run(alphas, self.nsamp, ctx))
-        return _reweighted_path(data, setting, raw, second, 0, ctx)
+        table = job.run(alphas, self.nsamp, ctx)
+        raw = _raw_path(data, setting, _points(alphas, lambdas), table)
+        return _reweighted_path(data, setting, raw, _typical(table), second, 0, ctx)
 
 
 def _points(alphas: Floats, lambdas: Floats) -> Points:
@@ -164,6 +167,11 @@ def _points(alphas: Floats, lambdas: Floats) -> Points:
 
 def _axes_of(points: Points) -> tuple[Floats, Floats]:
     return np.unique(points["alpha"])[::-1], np.unique(points["lambda"])[::-1]
+
+
+def _typical(table: Table) -> Flags:
+    """The rows over which the reweighted fits take the standard deviations of the columns."""
+    return table["typical" if "typical" in table else "weights"]
 
 
 def _path(data: Data, setting: Setting, points: Points, table: Table, factors: Floats) -> Path:
@@ -192,13 +200,19 @@ def _raw_path(data: Data, setting: Setting, points: Points, table: Table) -> Pat
 
 
 def _reweighted_path(
-    data: Data, setting: Setting, raw: Path, second: SecondPenalty, index: int, ctx: Context
+    data: Data,
+    setting: Setting,
+    raw: Path,
+    typical: Flags,
+    second: SecondPenalty,
+    index: int,
+    ctx: Context,
 ) -> Path:
     """The columns' scales vary a little over the grid; ``ridge_factors`` are those at ``index``."""
     alphas, lambdas = _axes_of(raw.points)
-    table = refits(setting, alphas, second.at(lambdas), raw.weights, ctx)
+    table = refits(setting, alphas, second.at(lambdas), raw.weights, typical, ctx)
     table |= {"objective": raw.objective, "converged": table["converged"] & raw.converged}
-    path = _path(data, setting, raw.points, table, setting.factors_on(raw.weights[[index]])[0])
+    path = _path(data, setting, raw.points, table, setting.factors_on(typical[[index]])[0])
     raw.extras["second_penalty"] = path.extras["second_penalty"] = second
     path.extras["lambdaw"] = second.at(raw.points["lambda"])
     return replace(path, raw=raw, fit_weights=raw.weights)

@@ -34,7 +34,6 @@ class Family(ABC):
     grouped = False
     start_size: int  # Rows of each stratum in a random start.
     far: float  # Standardised predictors are held within this.
-    farthest_in_sd: float  # And within this when their standard deviation is taken.
     criterion_name: str
 
     def __init__(self, y: Floats, strata: Indices, quota: list[int], intercept: bool) -> None:
@@ -70,7 +69,7 @@ class Family(ABC):
 
 
 class Gaussian(Family):
-    start_size, far, farthest_in_sd, criterion_name = 3, math.inf, math.inf, "winsorized rmspe"
+    start_size, far, criterion_name = 3, math.inf, "winsorized rmspe"
 
     def __init__(self, data: Data, hsize: float) -> None:
         y = Conditioned.of(data.y[:, None], data.intercept)
@@ -111,8 +110,8 @@ class Gaussian(Family):
 
 class Classes(Family):
     # A row far out on its own class's side costs nothing, and so is kept. Unbounded, it would
-    # set the scale of its columns, and make them all look alike to the solver.
-    start_size, far, farthest_in_sd, criterion_name = 2, 1e4, 30.0, "Brier score"
+    # make all columns look alike to the solver.
+    start_size, far, criterion_name = 2, 1e4, "Brier score"
 
     def problem(self, Z: Floats, rows: Any, quota: Indices, tolerance: float) -> TrimmedClasses:
         problem = TrimmedClasses(Z, self.strata[rows], quota, self.K, self.intercept, self.grouped)

@@ -131,7 +131,7 @@ class RawFits:
 
     def _finish(self, net: Net, spots: list[Spot], penalties: Floats, ctx: Context) -> Table:
         family = net.family
-        keep: Flags = np.concatenate([spot.subset for spot in spots]) > 0
+        keep = np.concatenate([spot.subset for spot in spots]).astype(bool)
         net, starts = net.holding(np.concatenate([spot.state for spot in spots]))
         fits = net.fit(keep, penalties, starts, FINE)
         with np.errstate(over="ignore"):

@@ -43,13 +43,14 @@ def second_curve(
     alpha: float,
     lambdas: Floats,
     keep: Flags,
+    typical: Flags,
     splits: Splits,
     criterion: Criterion,
     ctx: Context,
 ) -> tuple[Floats, Floats]:
     """The criterion and its standard error for reweighted fits at these penalties."""
     penalties = setting.penalties(alpha, lambdas, setting.family.spread(keep[None]))
-    net, start, curves = setting.net(penalties, setting.factors_on(keep[None])[0]), None, []
+    net, start, curves = setting.net(penalties, setting.factors_on(typical[None])[0]), None, []
     for part in net.blocks(len(lambdas)):
         rows = np.tile(keep, (len(penalties[part]), 1))
         first = net.fit(rows[:1], penalties[part][:1], start, COARSE)
@@ -59,24 +60,27 @@ def second_curve(
     return values, se
 
 
-def refits(setting: Setting, alphas: Floats, lambdas: Floats, keep: Flags, ctx: Context) -> Table:
-    """At every alpha and lambda, each on its row of ``keep``."""
-    rows = list(zip(alphas.tolist(), np.split(keep, len(alphas)), strict=True))
+def refits(
+    setting: Setting, alphas: Floats, lambdas: Floats, keep: Flags, typical: Flags, ctx: Context
+) -> Table:
+    """At every alpha and lambda, on its row of ``keep``, standardised on its row of ``typical``."""
+    masks = (np.split(each, len(alphas)) for each in (keep, typical))
+    rows = list(zip(alphas.tolist(), *masks, strict=True))
     return stacked(ctx.map(functools.partial(_row, setting, lambdas), rows, "reweighting"))
 
 
-def _row(setting: Setting, lambdas: Floats, row: tuple[float, Flags], ctx: Context) -> Table:
-    alpha, kept = row
+def _row(setting: Setting, lambdas: Floats, row: tuple[float, Flags, Flags], ctx: Context) -> Table:
+    alpha, kept, typical = row
     net, start, tables = setting.net(setting.penalties(alpha, lambdas)), None, []
     rotated = isinstance(net.basis, Axes)
     parts = net.blocks(len(lambdas))
     if rotated:  # The axes depend on the factors, and so on the rows.
-        changes = (kept[1:] != kept[:-1]).any(axis=1)
+        changes = (typical[1:] != typical[:-1]).any(axis=1)
         firsts = np.union1d(np.flatnonzero(changes) + 1, [part.start for part in parts]).tolist()
         parts = list(map(slice, firsts, [*firsts[1:], None]))
     for part in parts:
         keep = kept[part]
-        spread, factors = setting.family.spread(keep), setting.factors_on(keep)
+        spread, factors = setting.family.spread(keep), setting.factors_on(typical[part])
         penalties = setting.penalties(alpha, lambdas[part], spread)
         if rotated:
             net = setting.net(penalties, factors[0])
@@ -85,4 +89,5 @@ def _row(setting: Setting, lambdas: Floats, row: tuple[float, Flags], ctx: Conte
         fits = net.fit(keep, penalties, start, FINE, None if rotated else factors)
         net, start = fits.net, fits._replace(states=fits.states[-1:]).whole_states()
         tables.append(tabulate(fits, keep, setting.delta) | {"ridge": penalties[:, 1]})
+        tables[-1].pop("typical", None)
     return stacked(tables)

@@ -37,14 +37,14 @@ class Setting:
 
     def factors_on(self, keep: Flags) -> Floats:
         """Of the reweighted fits' penalty: the standard deviations over each set of rows."""
-        Z, limit = self.x.Z[: self.family.n], self.family.farthest_in_sd
+        Z = self.x.Z[: self.family.n]
         if not self.scal:
             return np.tile(self.factors, (len(keep), 1))
         count = keep.sum(axis=1, keepdims=True)
         shares, variance = keep / count, np.empty((len(keep), Z.shape[1]))
         for part in blocks(Z.shape[1], len(Z)):
-            block = np.clip(self._centered(part), -limit, limit)
-            mean, square = shares @ block, shares @ np.square(block, out=block)
+            block = self._centered(part)
+            mean, square = shares @ block, shares @ np.square(block)
             left = square - mean * mean
             variance[:, part] = np.where(left > 1e-13 * square, left, 1)
         return np.sqrt(variance * (count / np.maximum(count - 1, 1)))
@@ -72,7 +72,7 @@ class Setting:
                 middle = np.median(targets)
                 targets = np.clip(targets, middle - 2, middle + 2)
         else:
-            limit, factors = family.farthest_in_sd, self.factors_on(keep[None])[0]
+            limit, factors = np.inf, self.factors_on(keep[None])[0]
         if family.intercept:
             null = targets[:, keep].mean(axis=1, keepdims=True)
         else:

@@ -12,6 +12,7 @@ from robusthd.estimators.trimming import consistency_factor, trimmed_scale, with
 from robusthd.preprocessing.huber import chi2_quantile
 from robusthd.selection.class_losses import leads, log_loss
 
+REMOTE = 100  # As log odds.
 ROWS_PER_DIMENSION = 10  # What a class needs before distances from its MCD mean much.
 
 
@@ -22,12 +23,19 @@ def verdict(fits: Fits, keep: Flags, delta: float) -> dict[str, Array]:
         return _by_residuals(family, scores, keep, delta)
     odds = NormalDist().inv_cdf(1 - delta) ** 2
     losses = log_loss(scores, family.strata)
-    weights = _by_odds(family, scores, odds)
+    against = leads(scores, family.strata).max(axis=1)
+    weights = _by_odds(family, against, odds)
     if family.K > 1:
         weights = _by_distances(fits, scores, losses, weights)
     # Capped where a row becomes an outlier, so that fits which drop different rows compare.
     deviance = 2 * np.minimum(losses, _loss_caps(family, odds)).sum(axis=1)
-    return {"weights": weights, "scale": np.ones(len(keep)), "deviance": deviance}
+    # A few rows very far on their own side have no say in a fit, and are to have none in the
+    # standard deviations of the next.
+    typical = weights & (against > -REMOTE)
+    many = 2 * typical.sum(axis=1) < weights.sum(axis=1)
+    typical[many] = weights[many]
+    scale = np.ones(len(keep))
+    return {"weights": weights, "scale": scale, "deviance": deviance, "typical": typical}
 
 
 def by_prediction(family: Family, held_out: Floats, delta: float) -> Flags:
@@ -59,9 +67,8 @@ def _loss_caps(family: Family, odds: float) -> Floats:
     return np.log1p((len(family.quota) - 1) * _worst_odds(family, odds))
 
 
-def _by_odds(family: Family, scores: Floats, odds: float) -> Flags:
+def _by_odds(family: Family, against: Floats, odds: float) -> Flags:
     """For two classes the odds are the squared Pearson residual. Half of a class stays."""
-    against = leads(scores, family.strata).max(axis=1)
     weights = against <= np.log(_worst_odds(family, odds))
     for k in np.flatnonzero(family.quota):
         own = family.strata == k
