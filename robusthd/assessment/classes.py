@@ -9,18 +9,14 @@ _FLOOR = (0.005, 0.1)  # The range of the least probability of a label, which mi
 _STEEPEST = 10.0
 
 
-def rival_leads(scores: Floats, y: Floats) -> Floats:
-    """How far the best other class's score is above that of each row's own."""
-    return leads(np.atleast_2d(scores.T), y.astype(np.intp)).max(axis=0)
-
-
 def label_residuals(scores: Floats, y: Floats) -> Floats:
-    """The root of the calibrated odds of each row's likeliest rival class against its own.
+    """The root of the calibrated odds of another class against each row's own, on average.
 
     For two classes it is a Pearson residual, negative in the first.
     """
     table = _calibrated(all_scores(np.atleast_2d(scores.T)), y.astype(np.intp))
-    size = np.exp(np.minimum(rival_leads(table.T, y), 460) / 2)
+    odds = np.exp(np.minimum(leads(table, y.astype(np.intp)), 460))
+    size = np.sqrt(odds.sum(axis=0) / (len(table) - 1))
     return size * (2 * y - 1) if scores.ndim == 1 else size
 
 

@@ -13,12 +13,13 @@ import numpy as np
 from robusthd._data import Data
 from robusthd._parallel import Context
 from robusthd._path import Fit
-from robusthd._typing import Floats, Indices
-from robusthd.assessment.classes import label_residuals, rival_leads
+from robusthd._typing import Flags, Floats, Indices
+from robusthd.assessment.classes import label_residuals
 from robusthd.assessment.forward import forward_predictions
 from robusthd.assessment.refit import Refit
 from robusthd.estimators.conditioning import Conditioned
 from robusthd.estimators.trimming import consistency_factor, rounding_error
+from robusthd.selection.class_losses import log_loss
 from robusthd.selection.cv import cross_validate
 from robusthd.selection.splits import Splits
 
@@ -27,6 +28,7 @@ FOLDS = 5
 _CENTRAL = 2.5  # In scales. Rows within it make the scale, and count as clean.
 _MANY = 10  # Rows per degree of freedom, from which a fit overfits little.
 _KEPT = 0.1  # The share of the largest weight from which a row counts as one that the fit kept.
+_GROSS = 6  # In median absolute errors: four standard deviations.
 _MOST_STEPS = 40
 _GAIN = 0.9  # Other predictions replace the estimator's only if they cut its error to this.
 
@@ -67,17 +69,29 @@ def corrected_residuals(refit: Refit, fit: Fit, ctx: Context) -> tuple[Floats, s
 
 
 def _out_of_fold(refit: Refit, fit: Fit, scores: Floats, ctx: Context) -> Floats:
-    data = refit.data
-    badness = rival_leads(scores, data.y) if data.n_classes else np.abs(data.y - scores)
+    data, usable = refit.data, np.ones(refit.data.n, bool)
+    if data.n_classes:
+        badness = log_loss(np.atleast_2d(scores.T), data.y.astype(np.intp))
+        return _dealt(refit, np.lexsort([badness, data.y]), usable, ctx)
+    size, rejected = np.abs(data.y - scores), fit.path.weights[fit.index] == 0
     # Dealing the rows by their residuals gives every fold its share of the outliers, but for
-    # rounding. Leaving out the worst two covers that, so no fold breaks down if the fit does not.
-    order = np.lexsort([badness] if data.strata is None else [badness, data.strata])
-    fold = np.empty(data.n, np.intp)
-    fold[order] = np.arange(data.n) % FOLDS
-    usable = np.ones(data.n, bool)
-    if not data.n_classes:
-        worst = order[-2 if data.n >= 2 * FOLDS else -1 :]
-        usable[worst] = fit.path.weights[fit.index, worst] > 0
+    # rounding. Leaving out the worst two covers that, so no fold has more than the fit withstood.
+    order = np.argsort(size, kind="stable")
+    worst = order[-2 if data.n >= 2 * FOLDS else -1 :]
+    usable[worst] = ~rejected[worst]
+    held_out = _dealt(refit, order, usable, ctx)
+    # A refit can still bend to a cluster that the fit itself rejected beyond doubt.
+    errors = np.abs(data.y - held_out)
+    gross = rejected & (size > _GROSS * np.median(errors))
+    if (errors < size / 2)[gross].any():
+        return _dealt(refit, order, usable & ~gross, ctx)
+    return held_out
+
+
+def _dealt(refit: Refit, order: Indices, usable: Flags, ctx: Context) -> Floats:
+    """Predictions for folds that take the rows in turn, from the usable rows of the others."""
+    n = refit.data.n
+    fold = np.argsort(order) % FOLDS
     folds = [
         (np.flatnonzero(usable & (fold != k)), np.flatnonzero(fold == k)) for k in range(FOLDS)
     ]
@@ -85,7 +99,7 @@ def _out_of_fold(refit: Refit, fit: Fit, scores: Floats, ctx: Context) -> Floats
     def in_row_order(predictions: Floats, rows: Indices) -> tuple[Floats, Floats]:
         return predictions[np.argsort(rows)], np.empty(0)
 
-    return cross_validate(refit.predict, in_row_order, Splits([folds], ""), data.n, ctx).values
+    return cross_validate(refit.predict, in_row_order, Splits([folds], ""), n, ctx).values
 
 
 def _sharpened(data: Data, own: Floats, credit: Floats, own_scale: float, steps: int) -> Floats:

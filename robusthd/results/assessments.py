@@ -68,7 +68,7 @@ class Assessments:
         -------
         DataFrame
             ``sresid``: the corrected residual over a robust scale of all of them (classifiers:
-            the root of the calibrated odds of the likeliest other class against the row's own).
+            the root of the calibrated odds of another class against the row's own).
             ``distance``: the robust distance of its selected predictors. ``outlier``: whether
             ``abs(sresid)`` is above 2.24. ``kind``: regular, vertical outlier, good leverage or
             bad leverage. ``attrs`` has the cutoffs.
