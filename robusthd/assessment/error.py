@@ -11,9 +11,11 @@ import pandas as pd
 from robusthd._data import Data
 from robusthd._model import Model, per_row
 from robusthd._parallel import Context, one_blas_thread
+from robusthd._spellings import r_spellings
 from robusthd._typing import Floats, Indices, Seed
 from robusthd.assessment.refit import Refit
 from robusthd.selection import losses
+from robusthd.selection.class_losses import misclassification
 from robusthd.selection.cv import cross_validate
 from robusthd.selection.splits import Folds, Splits, Splitter, as_scheme
 
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from robusthd.results.base import Results
+
+_RESAMPLES = 100
 
 
 class PredictionError(float):
@@ -61,12 +65,13 @@ class Comparison(pd.DataFrame):
     """A row per fit: ``error``, ``se`` and ``skill``. ``attrs`` has the loss and the baseline."""
 
     def plot(self, ax: Any = None) -> "Figure":
-        """Plot the errors with their standard errors."""
+        """Plot the errors with their standard errors, on ``ax`` if it is given."""
         from robusthd.plotting import plot_comparison
 
         return plot_comparison(self, self.attrs["loss"], ax)
 
 
+@r_spellings
 def prediction_error(
     fit: "Results",
     *,
@@ -82,6 +87,7 @@ def prediction_error(
     Screening, standardising and tuning are all repeated in every training set. The least value
     of a fit's own cross-validation curve is lower than this, since it was chosen for being low.
     What was done to the data before the fit is not repeated: screen with ``screen=``, not by hand.
+    Nor is your own choice of a point with ``at``, which is kept as it is.
     R's counterpart is ``perry``.
 
     Parameters
@@ -91,6 +97,8 @@ def prediction_error(
         As for the estimators, and about the outer splits. The default is 5 folds, which keep
         together any groups that the fit's own ``cv`` does. A fit with a scikit-learn splitter is
         split by that, and a time series is forecast over its second half from the rows before.
+        The default loss is `rtmspe` for a robust fit, `rmspe` for another, and for a classifier
+        the share of wrong labels.
 
     Examples
     --------
@@ -112,6 +120,7 @@ def prediction_error(
     return PredictionError.of(table)
 
 
+@r_spellings
 def compare(
     fits: Mapping[Any, "Results"],
     *,
@@ -149,13 +158,13 @@ def compare(
     ctx = Context.from_arguments(seed, n_jobs, executor, progress).branch("outer")
     splits = _splits([fit.model for fit in fits.values()], cv, ctx)
     refits = [fit._refit(retune=True) for fit in fits.values()]
-    judge = max((refit.spec.estimator for refit in refits), key=lambda e: e.robust)
-    loss = losses.as_cost(cost) or judge.default_cost()
-    data = model.data
+    data, robust = model.data, any(refit.spec.estimator.robust for refit in refits)
+    default = misclassification if data.n_classes else losses.rtmspe if robust else losses.rmspe
+    loss = losses.as_cost(cost) or default
     with one_blas_thread():
         curve = cross_validate(
-            functools.partial(_predictions, refits, judge.robust),
-            lambda predictions, rows: losses.evaluate(loss, data.y[rows], predictions),
+            functools.partial(_predictions, refits, robust),
+            lambda predictions, rows: _score(loss, data.y[rows], predictions, ctx),
             splits,
             data.n,
             ctx,
@@ -211,6 +220,17 @@ def _predictions(
     if refits[0].data.n_classes and columns[0].ndim == 1:
         null = null[1] - null[0]
     return np.stack([*columns, np.broadcast_to(null, columns[0].shape)], axis=1)
+
+
+def _score(loss: losses.Cost, y: Floats, scores: Floats, ctx: Context) -> tuple[Floats, Floats]:
+    """A loss that gives no standard error gets one from resampling the held-out rows."""
+    values, se = losses.evaluate(loss, y, scores)
+    if np.isnan(se).all() and len(y) > 1:
+        rng = ctx.rng("errors")
+        draws = (rng.integers(len(y), size=len(y)) for _ in range(_RESAMPLES))
+        with np.errstate(over="ignore", invalid="ignore"):
+            se = np.std([losses.evaluate(loss, y[r], scores[r])[0] for r in draws], axis=0, ddof=1)
+    return values, se
 
 
 def _null_score(data: Data, train: Indices, robust: bool) -> Any:

@@ -1,6 +1,5 @@
 """Repeating, on other rows, whatever led to a result."""
 
-import math
 from dataclasses import dataclass
 
 from robusthd._data import Data
@@ -32,9 +31,11 @@ class Refit:
             tuned = self.spec.run(data, ctx)
             if not self.original.selection.moved:
                 return tuned.raw if self.raw and tuned.raw else tuned
-        elif "lambda" in point and getattr(estimator, "normalize", False):
-            # This penalty is in units of column norms, which shrink with the number of rows.
-            point["lambda"] = point["lambda"] * math.sqrt(self.data.n / data.n)
+        elif "lambda" in point:
+            # Chance correlations grow as 1 / sqrt(rows), and the penalty must keep up with them.
+            # With ``normalize`` it is also in units of column norms, which shrink at that rate.
+            power = 1 if getattr(estimator, "normalize", False) else 0.5
+            point["lambda"] = point["lambda"] * (self.data.n / data.n) ** power
         data = estimator.screened(data, self.spec.tuning.screen)
         path = estimator.fit_point(data, tuned, point, ctx)
         return Fit(path.raw if self.raw and path.raw else path, Selection(0))

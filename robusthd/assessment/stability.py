@@ -19,7 +19,7 @@ class Stability(pd.Series):
     """Selection frequencies from 0 to 1, the highest first."""
 
     def plot(self, ax: Any = None, *, max_labels: int = 30) -> "Figure":
-        """Plot the highest frequencies."""
+        """Plot the ``max_labels`` highest frequencies, on ``ax`` if it is given."""
         from robusthd.plotting import plot_stability
 
         return plot_stability(self, ax, max_labels=max_labels)
@@ -39,7 +39,7 @@ def selection_frequencies(
 def _subsample(data: Data, fraction: float, rng: np.random.Generator) -> Indices:
     strata = np.zeros(data.n) if data.strata is None else data.strata
     members = (rng.permutation(np.flatnonzero(strata == s)) for s in np.unique(strata))
-    return np.sort(np.concatenate([m[: int(np.ceil(fraction * len(m)))] for m in members]))
+    return np.sort(np.concatenate([m[: int(np.ceil(fraction * len(m) - 1e-9))] for m in members]))
 
 
 def _selected(refit: Refit, fraction: float, _: int, ctx: Context) -> Indices:

@@ -11,6 +11,7 @@ from robusthd import _validate
 from robusthd._model import Model
 from robusthd._parallel import Context, one_blas_thread
 from robusthd._path import Fit
+from robusthd._spellings import r_spellings
 from robusthd._typing import Seed
 from robusthd.assessment.distances import robust_distances
 from robusthd.assessment.refit import Refit
@@ -75,11 +76,12 @@ class Assessments:
         """
         return cast("Results", self).at(**point)._outliers.copy()
 
+    @r_spellings
     def stability(
         self,
         n_subsamples: int = 100,
         *,
-        fraction: float = 0.5,
+        fraction: float | None = None,
         retune: bool = False,
         groups: bool | None = None,
         seed: Seed = 0,
@@ -92,11 +94,13 @@ class Assessments:
         Parameters
         ----------
         n_subsamples : int
-        fraction : float
+        fraction : float, optional
             The share of the rows (of each class) in a subsample, drawn without replacement.
+            By default 50 rows, kept between a half and three quarters: on fewer, a robust fit
+            often misses even strong variables.
         retune : bool
-            By default the penalty or step is held at this fit's; screening is always redone.
-            True also selects it anew in every subsample, at the cost of a whole fit each.
+            By default this fit's step is held, or its penalty, raised to allow for the fewer rows.
+            True selects it anew in every subsample, which is slower. Screening is always redone.
         groups : bool, optional
             Count formula terms in place of columns; by default, if the estimator selects groups.
         seed, n_jobs, executor, progress
@@ -112,6 +116,8 @@ class Assessments:
         Meinshausen and Bühlmann (2010), Stability selection, JRSS B 72, 417-473.
         """
         count = _validate.integer(n_subsamples, "n_subsamples", 1, 10**6)
+        if fraction is None:
+            fraction = float(np.clip(50 / self.model.data.n, 0.5, 0.75))
         fraction = _validate.number(fraction, "fraction", 0, 1, strict=True)
         refit = self._refit(_validate.flag(retune, "retune"))
         design = self.model.design

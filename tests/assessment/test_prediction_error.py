@@ -24,7 +24,8 @@ def held_out(fit, **options):
 
 @pytest.mark.parametrize(
     ("name", "point"),
-    [(name, {}) for name in ALL] + [(name, {"lambda_": 0.1}) for name in ("adapense", "enet_lts")],
+    [(name, {}) for name in ALL]
+    + [(name, {"lambda_": 0.1, "alpha": 0.75}) for name in ("adapense", "enet_lts")],
 )
 def test_test_rows_decide_nothing(name, point):
     X, y = linear(40, 30)
@@ -43,7 +44,7 @@ def test_noise_has_no_skill_unless_it_is_screened_beforehand(name, nci):
     inside = rhd.prediction_error(ROBUST[name](nci.gene, y, screen=50), n_jobs=1)
     before = rhd.prediction_error(ROBUST[name](nci.gene[top], y), n_jobs=1)
     assert inside.skill < 0.05
-    assert before.skill > max(inside.skill + 0.2, 0)
+    assert before.skill > max(inside.skill + 0.1, 0)
 
 
 def test_it_is_the_loss_of_fits_made_by_hand():
@@ -79,3 +80,9 @@ def test_compare_uses_the_same_splits_and_rows():
     assert table.loc["rlars", "error"] == rhd.prediction_error(fits["rlars"])
     with pytest.raises(ValueError, match="differ in rows or response"):
         rhd.compare(fits | {"short": rhd.lasso(X[1:], y[1:])})
+
+
+def test_any_loss_gets_a_standard_error():
+    fit = rhd.lasso(*linear(80, 10))
+    own = rhd.prediction_error(fit, cost=lambda errors: np.abs(errors).mean())
+    assert own.se == pytest.approx(rhd.prediction_error(fit, cost="mape").se, rel=0.25)

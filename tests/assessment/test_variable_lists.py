@@ -10,7 +10,7 @@ import robusthd as rhd
 
 @pytest.mark.parametrize("name", ALL)
 def test_true_variables_are_the_stable_ones(name):
-    fit = ALL[name](*linear(80, 30))
+    fit = ALL[name](*linear(80, 100))
     frequencies = fit.stability(12, n_jobs=1)
     assert frequencies[["x1", "x2", "x3"]].min() >= 0.8
     assert frequencies.drop(["x1", "x2", "x3"]).mean() < 0.5
