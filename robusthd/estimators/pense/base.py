@@ -131,8 +131,11 @@ class Family(Estimator):
 
     def largest_penalty(self, setup: Setup) -> float:
         """For the lasso and in the problem's units: where the first slope leaves zero."""
-        problem, pull = setup.problem, self.null_pull(setup) / setup.problem.n
-        Z = problem.Z[: problem.n]
+        return self.balancing_penalty(setup.problem, self.null_pull(setup)) or 1.0
+
+    def balancing_penalty(self, problem: Problem, pull: Floats) -> float:
+        """The lasso penalty that holds every slope against this pull of the rows."""
+        Z, pull = problem.Z[: problem.n], pull / problem.n
         reach = np.divide(1, problem.l1, out=np.zeros(problem.p), where=problem.l1 > 0)
         largest = (np.abs(pull @ Z) * reach).max(initial=0)
         if self.robust and largest > 0:
@@ -141,7 +144,7 @@ class Family(Estimator):
             blocks = (np.clip(Z[:, part], -_WILD, _WILD) for part in column_blocks(*Z.shape))
             tame = (np.abs(np.concatenate([pull @ block for block in blocks])) * reach).max()
             largest = tame if largest > _LIFT * tame else largest
-        return float(largest) if largest > 1e-12 else 1.0
+        return float(largest) if largest > 1e-12 else 0.0
 
     def points(self, setup: Setup) -> Points:
         penalty, grids = self.penalty, []

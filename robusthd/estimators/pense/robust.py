@@ -226,6 +226,14 @@ class RegMEst(Robust):
         anchors = 0 if self.rho == "huber" else 5  # Huber's loss is convex.
         return Effort(anchors, components=0, rounds=1, keep=3, flips=0)
 
+    def largest_penalty(self, setup: Setup) -> float:
+        """A local path must also reach above the penalty at which its start stays put."""
+        problem, largest = setup.problem, super().largest_penalty(setup)
+        for start in self.starts if self.local else ():
+            pull = problem.pull(setup.units.solution(problem, start.intercept, start.slopes))
+            largest = max(largest, 2 * self.balancing_penalty(problem, pull))
+        return largest
+
     def fixed_scale(self) -> float:
         return self.scale
 
