@@ -158,6 +158,10 @@ class Problem:
         out.eliminate_zeros()
         return out
 
+    def flat(self, b0: float) -> Solution:
+        """Without slopes."""
+        return self.descent().at(b0 * self.intercept, np.zeros(0, np.intp), np.zeros(0), 0)
+
     def solution(self, b0: float, slopes: Floats, lam: float) -> Solution:
         """From an intercept, and one slope for every column of the whole design."""
         if self.basis is None:

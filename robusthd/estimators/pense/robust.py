@@ -69,9 +69,8 @@ class Robust(Tuned):
 
     def _null(self, problem: Problem) -> Solution:
         """The fit without penalised slopes."""
-        none, b0 = np.zeros(0, np.intp), self.null_intercept(problem)
         free = problem.select(np.flatnonzero(problem.l1 + problem.l2 == 0))
-        null = free.descent().at(b0 * problem.intercept, none, np.zeros(0), 0)
+        null = free.flat(self.null_intercept(problem))
         if free.p == 0:
             return null
         return minimize(free, np.zeros(1), null, 0, Plan(Effort(1)), Context(0))[0][0]

@@ -45,7 +45,9 @@ def minimize(
         ladder = _ladder(lambdas, top)
         wanted = np.searchsorted(-ladder, -lambdas)
         effort = _affordable(plan.effort, problem, plan.count)
-        starts = _dealt(plan, ladder, null, wanted[0], effort)
+        starts = _dealt(plan, ladder, effort)
+        for index in {0, wanted[0]}:
+            starts[index] += [null, problem.flat(0)]
         minima = _search(problem, ladder, null, starts, effort, plan.count, ctx)
         found = [minima[index] for index in wanted]
     search = Search(problem, lambdas, Effort(keep=max(plan.count, 3)), ctx)
@@ -82,15 +84,13 @@ def _affordable(effort: Effort, problem: Problem, count: int) -> Effort:
     return replace(effort, keep=max(effort.keep, count))
 
 
-def _dealt(plan: Plan, lambdas: Floats, null: Solution, first: int, effort: Effort) -> Minima:
+def _dealt(plan: Plan, lambdas: Floats, effort: Effort) -> Minima:
     """The starts of each penalty: its own, and the shared ones that do best there."""
     shared = [start for lam, start in plan.starts if lam is None]
     starts: Minima = []
     for index, lam in enumerate(lambdas):
         ranked = sorted(shared, key=lambda each: each.loss + lam * each.penalty)
-        starts.append(
-            ranked[: 2 if index % 5 else effort.converge] + [null] * (index in (0, first))
-        )
+        starts.append(ranked[: 2 if index % 5 else effort.converge])
     for lam, start in plan.starts:
         if lam is not None:
             starts[np.argmin(np.abs(lambdas - lam))].append(start)
