@@ -51,7 +51,9 @@ def load_nci60() -> NCI60:
     """Protein and gene expression of 59 cancer cell lines; R's ``data("nci60")``.
 
     Columns are labelled by probe, which is unique. Symbols repeat, and are in the
-    ``Symbol`` column of ``protein_info`` and ``gene_info``.
+    ``Symbol`` column of ``protein_info`` and ``gene_info``. Rows are in R's order. R's
+    ``cellLineInfo`` is in another; here it is matched to them, so many rows have other names than
+    a join by position gives in R.
 
     Returns
     -------

@@ -23,6 +23,21 @@ def test_nci60_labels_line_up(nci):
     assert (nci.protein - nci.protein.median()).abs().median().idxmax() == "KRT18"
 
 
+@pytest.mark.parametrize(
+    ("marker", "lines"),
+    [
+        ("HBG1", {"LE:K_562"}),
+        ("MPO", {"LE:HL_60"}),
+        ("CD3D", {"LE:CCRF_CEM", "LE:MOLT_4"}),
+        ("ESR1", {"BR:MCF7", "BR:T47D"}),
+        ("MLANA", {"ME:UACC_257", "ME:MALME_3M", "ME:SK_MEL_28"}),
+    ],
+)
+def test_marker_genes_peak_in_the_lines_known_for_them(nci, marker, lines):
+    probe = (nci.gene_info["Symbol"] == marker).idxmax()
+    assert set(nci.gene[probe].nlargest(len(lines)).index) == lines
+
+
 def test_topgear_keeps_rs_factors():
     cars = datasets.load_topgear()
     assert cars.shape == (297, 32)

@@ -32,9 +32,9 @@ def test_the_tutorial_model(nci100):
     assert_coefficients(fit, expected["coefficients"], 1e-8)
     assert_coefficients(fit.raw, expected["raw_coefficients"], 1e-8)
     assert (fit.scale, fit.raw.scale) == pytest.approx((expected["scale"], expected["raw_scale"]))
-    assert list(fit.weights.index[fit.weights == 0]) == expected["zero_weight"]
-    assert list(fit.weights.index[fit.raw.weights == 0]) == expected["raw_zero_weight"]
-    assert list(fit.subset.index[~fit.subset]) == expected["trimmed"]
+    assert list(np.flatnonzero(fit.weights == 0)) == expected["zero_weight"]
+    assert list(np.flatnonzero(fit.raw.weights == 0)) == expected["raw_zero_weight"]
+    assert list(np.flatnonzero(~fit.subset)) == expected["trimmed"]
     assert (fit.df_model + 1, fit.bic) == pytest.approx((expected["df"], expected["bic"]))
 
 
