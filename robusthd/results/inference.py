@@ -74,7 +74,10 @@ class InferenceResults(Results):
         return pd.DataFrame({0: self.params - margin, 1: self.params + margin})
 
     def tidy(self, zeros: bool = False, **point: Any) -> pd.DataFrame:
-        """The coefficients with their standard errors, tests and 95% intervals."""
+        """The coefficients with their standard errors, tests and 95% intervals.
+
+        ``zeros`` is as in `Results.tidy`.
+        """
         interval = self.conf_int()
         return (
             super()

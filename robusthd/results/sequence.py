@@ -82,7 +82,7 @@ class TimeSeriesResults(GroupSequenceResults):
         return self._fit.path.extras["lag"]
 
     def at_lag(self, p: int) -> Self:
-        """The fit with another of the lag lengths that were compared, at its own best step."""
+        """The fit with another lag length ``p`` of those compared, at its own best step."""
         lag = _validate.integer(p, "p", 1)
         fits = self._fit.path.extras.get("by_lag", {self.lag: self._fit})
         if lag not in fits:
