@@ -138,7 +138,12 @@ def test_gross_outliers(name, where):
 def test_one_wild_predictor_value_does_not_lift_the_grid(size):
     X, y = simulate(50, 70)
     X[np.argsort(y)[30], 0] = size
-    np.testing.assert_allclose(call("pense", X, y).params[1:4], 2, atol=0.8)
+    np.testing.assert_allclose(call("pense", X, y, nlambda=20).params[1:4], 2, atol=0.8)
+
+
+def test_the_path_on_heavy_tailed_genes_starts_from_a_sparse_fit(nci):
+    fit = call("pense", nci.gene.iloc[:, ::5], nci.protein["KRT18"], crit=None)
+    assert fit.path["df"].iloc[0] <= 3
 
 
 def test_a_cluster_of_leverage_points_does_not_hide_the_better_minimum():

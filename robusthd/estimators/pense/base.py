@@ -19,7 +19,7 @@ from robusthd.estimators.pense.problem import Loss, Problem, Units, column_block
 
 _LEAST_ALPHA = 0.01  # The grid of a smaller alpha is that of this one.
 _WILD = 10.0  # Robust scales from a column's centre.
-_LIFT = 3.0  # The factor by which values beyond that may raise the grid.
+_LIFTS = (30.0, 3.0)  # How far values beyond that may raise the grid's top, and its bottom.
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,35 +129,39 @@ class Family(Estimator):
         problem = Problem(Z, y, data.intercept, labels, l1, l2, self.loss(data.n))
         return Setup(data, problem, units, lambda_unit, y_scale)
 
-    def largest_penalty(self, setup: Setup) -> float:
-        """For the lasso and in the problem's units: where the first slope leaves zero."""
-        return self.balancing_penalty(setup.problem, self.null_pull(setup)) or 1.0
+    def entry_penalties(self, setup: Setup) -> Floats:
+        """Where the first slope leaves zero; see `balancing_penalties`."""
+        found = self.balancing_penalties(setup.problem, self.null_pull(setup))
+        return found if found[1] > 1e-12 else np.full(2, found[0] if found[0] > 1e-12 else 1.0)
 
-    def balancing_penalty(self, problem: Problem, pull: Floats) -> float:
-        """The lasso penalty that holds every slope against this pull of the rows."""
+    def balancing_penalties(self, problem: Problem, pull: Floats) -> Floats:
+        """The lasso penalty that holds every slope against this pull of the rows, in two forms:
+        for the top of the grid, and as the value that its bottom is a share of.
+
+        They are the same unless some predictor values are wild. One of those, in a row with an
+        ordinary y, raises the penalty without bound and would lift the grid above every useful fit.
+        """
         Z, pull = problem.Z[: problem.n], pull / problem.n
         reach = np.divide(1, problem.l1, out=np.zeros(problem.p), where=problem.l1 > 0)
         largest = (np.abs(pull @ Z) * reach).max(initial=0)
-        if self.robust and largest > 0:
-            # One wild predictor value in a row with an ordinary y raises that penalty without
-            # bound, and would lift the whole grid above every useful fit.
-            blocks = (np.clip(Z[:, part], -_WILD, _WILD) for part in column_blocks(*Z.shape))
-            tame = (np.abs(np.concatenate([pull @ block for block in blocks])) * reach).max()
-            largest = tame if largest > _LIFT * tame else largest
-        return float(largest) if largest > 1e-12 else 0.0
+        if not self.robust or largest == 0:
+            return np.full(2, largest)
+        blocks = (np.clip(Z[:, part], -_WILD, _WILD) for part in column_blocks(*Z.shape))
+        tame = (np.abs(np.concatenate([pull @ block for block in blocks])) * reach).max()
+        return np.minimum(largest, tame * np.array(_LIFTS))
 
     def points(self, setup: Setup) -> Points:
-        penalty, grids = self.penalty, []
+        penalty, alphas = self.penalty, self.penalty.alphas
         if penalty.lambdas is None:
-            largest = self.largest_penalty(setup) / setup.lambda_unit
-        for share in np.maximum(penalty.alphas, _LEAST_ALPHA):
-            if penalty.lambdas is None:
-                tall = setup.data.n > setup.problem.p
-                ratio = penalty.min_ratio or share * (1e-3 if tall else 1e-2)
-                grids.append(largest / share * ratio ** np.linspace(0, 1, penalty.nlambda))
-            else:
-                grids.append(penalty.lambdas)
-        return {"lambda": np.concatenate(grids), "alpha": penalty.alphas.repeat(len(grids[0]))}
+            top, base = self.entry_penalties(setup) / setup.lambda_unit
+            shares = np.maximum(alphas, _LEAST_ALPHA)[:, None]
+            usual = shares * (1e-3 if setup.data.n > setup.problem.p else 1e-2) * (base / top)
+            grids = (
+                top / shares * (penalty.min_ratio or usual) ** np.linspace(0, 1, penalty.nlambda)
+            )
+        else:
+            grids = np.tile(penalty.lambdas, (len(alphas), 1))
+        return {"lambda": grids.ravel(), "alpha": alphas.repeat(grids.shape[1])}
 
     def curves(self, setup: Setup, points: Points) -> list[tuple[float, Floats]]:
         """Each alpha with its penalties, in the problem's units."""

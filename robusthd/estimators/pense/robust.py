@@ -93,7 +93,7 @@ class Robust(Tuned):
         loss: Loss,
         ctx: Context,
     ) -> list[Solved]:
-        largest = self.largest_penalty(setup) if plan.effort else 0
+        largest = self.entry_penalties(setup)[0] if plan.effort else 0
 
         def along(item: tuple[int, tuple[float, Floats]], ctx: Context) -> Solved:
             number, (alpha, lambdas) = item
@@ -225,12 +225,12 @@ class RegMEst(Robust):
         anchors = 0 if self.rho == "huber" else 5  # Huber's loss is convex.
         return Effort(anchors, components=0, rounds=1, keep=3, flips=0)
 
-    def largest_penalty(self, setup: Setup) -> float:
+    def entry_penalties(self, setup: Setup) -> Floats:
         """A local path must also reach above the penalty at which its start stays put."""
-        problem, largest = setup.problem, super().largest_penalty(setup)
+        problem, largest = setup.problem, super().entry_penalties(setup)
         for start in self.starts if self.local else ():
             pull = problem.pull(setup.units.solution(problem, start.intercept, start.slopes))
-            largest = max(largest, 2 * self.balancing_penalty(problem, pull))
+            largest = np.maximum(largest, 2 * self.balancing_penalties(problem, pull))
         return largest
 
     def fixed_scale(self) -> float:
