@@ -1,5 +1,6 @@
 """Regressors and a classifier, each of which calls one of the package's functions."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self
@@ -22,7 +23,6 @@ from robusthd.preprocessing.scaling import Statistic
 from robusthd.sklearn._base import parameters, read
 
 _DOC = """
-
     The parameters are those of that function, with ``random_state`` for ``seed`` and
     ``fit_intercept`` for ``intercept``. Input must be numeric and complete.
 
@@ -228,4 +228,4 @@ class EnetLTSClassifier(ClassifierMixin, _TrimmedNet):
 
 
 for _class in (SparseLTS, RLARS, PENSE, EnetLTS, EnetLTSClassifier):
-    _class.__doc__ = (_class.__doc__ or "") + _DOC
+    _class.__doc__ = f"{inspect.getdoc(_class)}\n\n{inspect.cleandoc(_DOC)}"
