@@ -19,7 +19,9 @@ from robusthd.estimators.enet_lts.families import Family
 # How far a margin may still move when a classifier's fit ends.
 FINE, COARSE = 1e-7, 3e-3
 CELLS = 1 << 20  # The size of temporary arrays.
-MANY_COLUMNS = 250
+MANY_ROWS, MANY_COLUMNS = 2000, 250
+NEAR, ROOM = 0.7, 100  # Columns join a basis from this share of the penalty, so many at the least.
+_NONE = np.zeros(0, np.intp)
 
 
 def blocks(count: int, size: int) -> list[slice]:
@@ -88,13 +90,8 @@ class Fits(NamedTuple):
     objective: Floats  # Twice the sum of the losses and the penalty.
     converged: Array
 
-    def scores(self, rows: Any = None) -> Floats:
-        """(fits, K, rows)."""
-        family, (intercepts, slopes) = self.net.family, self.net.split(self.states)
-        Z = self.net.basis.Z[: family.n]
-        scores = slopes @ (Z.T if rows is None else Z.T.take(rows, axis=1))
-        scores += intercepts.reshape(-1, 1)
-        return scores.reshape(len(self.states), family.K, -1)
+    def scores(self, rows: Indices | None = None) -> Floats:
+        return self.net.scores(self.states, rows)
 
     def coefficients(self) -> tuple[Floats, sparse.csr_array]:
         """Intercepts (fits, K), and slopes (fits * K, p)."""
@@ -122,8 +119,13 @@ class Net:
         if ridge and p > 2 * n:
             basis = Axes(Z, factors)
         elif not ridge and p > max(2 * n, MANY_COLUMNS):
-            basis = Columns(Z, factors, np.zeros(0, np.intp))
+            basis = Columns(Z, factors, _NONE)
         return cls(family, Z, factors, basis)
+
+    @property
+    def long(self) -> bool:
+        """Whether rows are so many that no single one moves a fit."""
+        return self.family.n >= max(20 * self.Z.shape[1], MANY_ROWS)
 
     def blocks(self, count: int) -> list[slice]:
         return blocks(count, self.family.K * max(self.Z.shape))
@@ -156,24 +158,35 @@ class Net:
             net = self.including(np.flatnonzero(self.split(states)[1].any(axis=0)))
         return net, net.translate(states, net.basis.reduce)
 
-    def grown(self, fits: Fits, counts: Array, l1: Floats, factors: Floats | None = None) -> "Net":
-        """With the columns that these fits lack; the net itself if they are optimal."""
+    def grown(
+        self, states: Floats, counts: Array, l1: Floats, factors: Floats | None = None
+    ) -> tuple["Net", Indices]:
+        """A net with the columns that some of these fits lack, and which fits those are."""
         if not isinstance(self.basis, Columns):
-            return self
+            return self, _NONE
         family = self.family
-        residuals = (family.targets() - family.means(fits.scores())) * (counts / l1[:, None])[
-            :, None
-        ]
-        pull = np.abs(residuals.reshape(-1, family.n) @ self.Z[: family.n])
-        pull = pull.reshape(len(counts), family.K, -1)
-        pull = np.hypot.reduce(pull, axis=1) if family.grouped else pull.max(axis=1)
-        pull = (pull / (self.factors if factors is None else factors)).max(axis=0)
-        pull[self.basis.columns] = 0
-        if not pull.max() > 1 + 1e-9:
-            return self
-        near = np.flatnonzero(pull > 0.85)
-        room = max(len(self.basis.columns) // 2, 60)
-        return self.including(near[np.argsort(-pull[near], kind="stable")[:room]])
+        residuals = family.targets() - family.means(self.scores(states))
+        residuals *= (counts / l1[:, None])[:, None]
+        pull = residuals.reshape(-1, family.n) @ self.Z[: family.n]
+        pull = np.abs(pull, out=pull)
+        if family.K > 1:
+            pull = pull.reshape(len(counts), family.K, -1)
+            pull = np.linalg.norm(pull, axis=1) if family.grouped else pull.max(axis=1)
+        pull /= self.factors if factors is None else factors
+        pull[:, self.basis.columns] = 0
+        lacking = np.flatnonzero(pull.max(axis=1) > 1 + 1e-9)
+        if not len(lacking):
+            return self, lacking
+        pull = pull.max(axis=0)
+        near, room = np.flatnonzero(pull > NEAR), max(len(self.basis.columns), ROOM)
+        return self.including(near[np.argsort(-pull[near], kind="stable")[:room]]), lacking
+
+    def scores(self, states: Floats, rows: Indices | None = None) -> Floats:
+        """(fits, K, rows)."""
+        (intercepts, slopes), Z = self.split(states), self.basis.Z[: self.family.n]
+        scores = slopes @ (Z.T if rows is None else Z.T.take(rows, axis=1))
+        scores += intercepts.reshape(-1, 1)
+        return scores.reshape(len(states), self.family.K, -1)
 
     def fit(
         self,
@@ -190,16 +203,30 @@ class Net:
         """
         counts = np.ascontiguousarray(counts, np.uint8)
         penalties = penalties * np.maximum(counts.sum(axis=1, keepdims=True), 1)
-        net = self
         if starts is None:
             starts = np.zeros((1, self.family.K * (self.basis.Z.shape[1] + 1)))
-        while True:
-            own = None if factors is None else net.basis.reduce(factors)
-            fits = Fits(net, *fit_each(net.problem(tolerance), counts, penalties, starts, own))
-            larger = net.grown(fits, counts, penalties[:, 0], factors)
-            if larger is net:
-                return fits
-            net, starts = larger.holding(fits.whole_states())
+        return self._fit(counts, penalties, starts, tolerance, factors)
+
+    def _fit(
+        self, counts: Array, sums: Floats, starts: Floats, tolerance: float, factors: Floats | None
+    ) -> Fits:
+        own = None if factors is None else self.basis.reduce(factors)
+        states, objective, converged = fit_each(self.problem(tolerance), counts, sums, starts, own)
+        larger, again = self.grown(states, counts, sums[:, 0], factors)
+        if not len(again):
+            return Fits(self, states, objective, converged)
+        starts, factors = (
+            larger.adopt(self, states[again]),
+            None if factors is None else factors[again],
+        )
+        mended = larger._fit(counts[again], sums[again], starts, tolerance, factors)
+        states = mended.net.adopt(self, states)
+        states[again], objective[again], converged[again] = mended[1:]
+        return Fits(mended.net, states, objective, converged)
+
+    def adopt(self, other: "Net", states: Floats) -> Floats:
+        """States in the basis of a net with fewer columns, in this one's."""
+        return self.translate(states, lambda b: self.basis.reduce(other.basis.expand(b)))
 
 
 class Spot(NamedTuple):
@@ -219,13 +246,14 @@ class Walker:
     def descend(self, start: Spot, penalty: Floats, steps: int) -> Spot:
         l1, l2 = (penalty * self.net.family.h).tolist()
         subset, whole, net = start.subset, start.state, self.net
+        refits = not net.long
         while True:
             net, state = net.holding(whole)
             if net is not self.net:
                 self.net, self.problem = net, net.problem(COARSE)
             self.problem.l1, self.problem.l2 = l1, l2
-            subset, state, objective, _, converged = self.problem.descend(subset, state, steps)
-            fits = Fits(net, state, objective, converged)
-            whole, net = fits.whole_states(), net.grown(fits, subset, np.array([l1]))
-            if net is self.net:
+            subset, state, objective, *_ = self.problem.descend(subset, state, steps, refits=refits)
+            whole = net.translate(state, net.basis.expand)
+            net, again = net.grown(state, subset, np.array([l1]))
+            if not len(again):
                 return Spot(subset, whole, objective[0])

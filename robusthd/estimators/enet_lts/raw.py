@@ -105,29 +105,35 @@ class RawFits:
                 walker.descend(spots[-1], penalty, self.steps) if penalty[0] else spots[-1]
             )
         del walker, net
-        rows = list(zip(alphas.tolist(), spots, strict=True))
-        return stacked(ctx.map(functools.partial(self._row, anchor), rows, "grid", coarse=True))
+        batches = [(alphas[b], spots[b]) for b in self.setting.batches(alphas, len(self.lambdas))]
+        return stacked(ctx.map(functools.partial(self._rows, anchor), batches, "grid", coarse=True))
 
-    def _row(self, anchor: int, row: tuple[float, Spot], ctx: Context) -> Table:
-        """All lambdas at one alpha."""
-        alpha, start = row
-        penalties = self.setting.penalties(alpha, self.lambdas)
-        net, spots = self._travel(penalties, anchor, start)
+    def _rows(self, anchor: int, batch: tuple[Floats, list[Spot]], ctx: Context) -> Table:
+        """All lambdas at some alphas."""
+        rows = [self.setting.penalties(alpha, self.lambdas) for alpha in batch[0]]
+        penalties, spots = np.concatenate(rows), []
+        walker = Walker(self.setting.net(penalties))
+        for row, start in zip(rows, batch[1], strict=True):
+            spots += self._travel(walker, row, anchor, start)
+        net = walker.net
+        del walker
         parts = net.blocks(len(spots))
         return stacked([self._finish(net, spots[part], penalties[part], ctx) for part in parts])
 
-    def _travel(self, penalties: Floats, anchor: int, start: Spot) -> tuple[Net, list[Spot]]:
+    def _travel(self, walker: Walker, penalties: Floats, anchor: int, start: Spot) -> list[Spot]:
         """From the anchor down to the least lambda, and from there up to the largest."""
-        walker = Walker(self.setting.net(penalties))
         spots: dict[int, Spot] = {}
         for place in range(anchor, len(penalties)):
             spots[place] = start = walker.descend(start, penalties[place], self.steps)
         for place in reversed(range(len(penalties) - 1)):
             own, below = spots.get(place), spots[place + 1]
-            if own is None or own.subset.tobytes() != below.subset.tobytes():
+            # On long data neighbours always differ in a few rows, and lead to the same fit.
+            if own is None or not (
+                walker.net.long or own.subset.tobytes() == below.subset.tobytes()
+            ):
                 found = walker.descend(below, penalties[place], self.steps)
                 spots[place] = found if own is None or found.objective < own.objective else own
-        return walker.net, [spots[place] for place in range(len(penalties))]
+        return [spots[place] for place in range(len(penalties))]
 
     def _finish(self, net: Net, spots: list[Spot], penalties: Floats, ctx: Context) -> Table:
         family = net.family

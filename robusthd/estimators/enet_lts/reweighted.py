@@ -64,14 +64,18 @@ def refits(
     setting: Setting, alphas: Floats, lambdas: Floats, keep: Flags, typical: Flags, ctx: Context
 ) -> Table:
     """At every alpha and lambda, on its row of ``keep``, standardised on its row of ``typical``."""
-    masks = (np.split(each, len(alphas)) for each in (keep, typical))
-    rows = list(zip(alphas.tolist(), *masks, strict=True))
-    return stacked(ctx.map(functools.partial(_row, setting, lambdas), rows, "reweighting"))
+    m = len(lambdas)
+    runs = ((alphas[b], slice(b.start * m, b.stop * m)) for b in setting.batches(alphas, m))
+    batches = [(some, keep[points], typical[points]) for some, points in runs]
+    return stacked(ctx.map(functools.partial(_rows, setting, lambdas), batches, "reweighting"))
 
 
-def _row(setting: Setting, lambdas: Floats, row: tuple[float, Flags, Flags], ctx: Context) -> Table:
-    alpha, kept, typical = row
-    net, start, tables = setting.net(setting.penalties(alpha, lambdas)), None, []
+def _rows(
+    setting: Setting, lambdas: Floats, batch: tuple[Floats, Flags, Flags], ctx: Context
+) -> Table:
+    alphas, kept, typical = batch
+    alphas, lambdas = np.repeat(alphas, len(lambdas)), np.tile(lambdas, len(alphas))
+    net, start, tables = setting.net(setting.penalties(alphas, lambdas)), None, []
     rotated = isinstance(net.basis, Axes)
     parts = net.blocks(len(lambdas))
     if rotated:  # The axes depend on the factors, and so on the rows.
@@ -81,7 +85,7 @@ def _row(setting: Setting, lambdas: Floats, row: tuple[float, Flags, Flags], ctx
     for part in parts:
         keep = kept[part]
         spread, factors = setting.family.spread(keep), setting.factors_on(typical[part])
-        penalties = setting.penalties(alpha, lambdas[part], spread)
+        penalties = setting.penalties(alphas[part], lambdas[part], spread)
         if rotated:
             net = setting.net(penalties, factors[0])
         if start is not None:

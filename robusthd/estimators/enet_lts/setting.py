@@ -1,6 +1,7 @@
 """One data set in the units of the kernels, and the way back to the user's."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +10,9 @@ from robusthd._data import Data
 from robusthd._typing import Flags, Floats
 from robusthd.estimators.conditioning import Conditioned
 from robusthd.estimators.enet_lts.families import Family, Gaussian
-from robusthd.estimators.enet_lts.net import Net, blocks
+from robusthd.estimators.enet_lts.net import CELLS, Net, blocks
+
+TASKS = 7  # At least so many, if there are as many alphas.
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,17 @@ class Setting:
         factors = self.factors if factors is None else factors
         return Net.of(self.family, self.x.Z, factors, not penalties[:, 0].all())
 
-    def penalties(self, alpha: float, lambdas: Floats, spread: Floats | float = 1.0) -> Floats:
+    def batches(self, alphas: Floats, n_lambdas: int) -> list[slice]:
+        """Runs of alphas that are fitted as one task. Small problems share one, so that little
+        time passes outside the kernels; a basis for wide data serves one alpha alone."""
+        n, p = self.x.Z.shape
+        size = n_lambdas * self.family.K * max(n, p)
+        step = 1 if p > 2 * n else max(min(CELLS // size, len(alphas) // TASKS), 1)
+        count = -(-len(alphas) // step)
+        ends = (np.arange(count + 1) * len(alphas) // count).tolist()
+        return list(map(slice, ends, ends[1:]))
+
+    def penalties(self, alpha: Any, lambdas: Floats, spread: Floats | float = 1.0) -> Floats:
         """(l1, l2) for the mean loss of the standardised y."""
         lambdas = lambdas / self.family.unit
         return np.column_stack([lambdas * alpha, lambdas * (1 - alpha) / spread])
