@@ -106,6 +106,15 @@ def test_bad_leverage_points_cost_little(family):
     assert np.mean(gaps) < 1.15 and np.mean(missed) < 0.1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_leverage_points_that_a_shrunken_fit_prefers(seed):
+    X, _ = simulate("gaussian", 100, 200, seed)
+    rng = np.random.default_rng(seed + 10)
+    y = X[:, :5] @ [1.5, 0.5, 1, 1.5, 1] + 0.5 * rng.standard_normal(100)
+    X[:10], y[:10] = X[:10] + 50, y[:10] + 20
+    assert not quick("gaussian", X, y).subset[:10].any()
+
+
 @pytest.mark.parametrize("alpha", [0, 0.3, 1])
 @pytest.mark.parametrize("p", [6, 300])
 @pytest.mark.parametrize("family", [*FAMILIES, "grouped"])

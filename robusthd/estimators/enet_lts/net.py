@@ -240,10 +240,10 @@ class Spot(NamedTuple):
 class Walker:
     """Concentration steps from given starts, for one thread."""
 
-    def __init__(self, net: Net) -> None:
-        self.net, self.problem = net, net.problem(COARSE)
+    def __init__(self, net: Net, steps: int) -> None:
+        self.net, self.problem, self.steps = net, net.problem(COARSE), steps
 
-    def descend(self, start: Spot, penalty: Floats, steps: int) -> Spot:
+    def descend(self, start: Spot, penalty: Floats) -> Spot:
         l1, l2 = (penalty * self.net.family.h).tolist()
         subset, whole, net = start.subset, start.state, self.net
         refits = not net.long
@@ -252,7 +252,9 @@ class Walker:
             if net is not self.net:
                 self.net, self.problem = net, net.problem(COARSE)
             self.problem.l1, self.problem.l2 = l1, l2
-            subset, state, objective, *_ = self.problem.descend(subset, state, steps, refits=refits)
+            subset, state, objective, *_ = self.problem.descend(
+                subset, state, self.steps, refits=refits
+            )
             whole = net.translate(state, net.basis.expand)
             net, again = net.grown(state, subset, np.array([l1]))
             if not len(again):

@@ -16,12 +16,17 @@ from robusthd.estimators.enet_lts.net import COARSE, FINE, Axes, Basis, Fits, Ne
 from robusthd.estimators.enet_lts.setting import Setting
 from robusthd.estimators.enet_lts.validation import Criterion, validate
 from robusthd.estimators.enet_lts.weights import by_prediction, verdict
-from robusthd.estimators.subset_search import SubsetSearch
+from robusthd.estimators.subset_search import TO_THE_END, Candidates, SubsetSearch, merged
 from robusthd.preprocessing import screening_scores
 from robusthd.selection.splits import Splits
 
+# Where the search runs, as shares of the largest lambda. At the first, shrinkage can make a subset
+# with leverage points the best; at the second, overfitting can. They lie just off round numbers,
+# which fall midway between the points of some default grids.
+ANCHORS = (0.1001, 0.02002)
 ROUNDS = 3  # Of held-out residuals, for the first weights of a regression.
 Table = dict[str, Any]  # Arrays with a row per point; "slopes" is sparse, with K rows per point.
+Starts = dict[int, Spot]  # By place in the grid of lambdas.
 
 
 def tabulate(fits: Fits, keep: Flags, delta: float) -> Table:
@@ -43,8 +48,8 @@ def stacked(tables: list[Table]) -> Table:
 
 
 class _Search(SubsetSearch):
-    def __init__(self, net: Net, penalty: Floats) -> None:
-        self.family, self.penalty = net.family, penalty
+    def __init__(self, net: Net, penalties: Floats) -> None:
+        self.family, self.penalties = net.family, penalties
         self.basis = net.basis if isinstance(net.basis, Axes) else Basis(net.Z, net.factors)
         self.n_scores, self.start_size = self.family.K, self.family.start_size
         super().__init__(self.basis.Z, self.family.strata, self.family.quota)
@@ -57,13 +62,27 @@ class _Search(SubsetSearch):
         return problem
 
     def aim(self, problem: Any, point: int) -> None:
-        problem.l1, problem.l2 = self.penalty * problem.h
+        problem.l1, problem.l2 = self.penalties[point] * problem.h
 
     def starts(self, problem: Any, strata: Indices, count: int, rng: np.random.Generator) -> Array:
-        problem.l1, problem.l2 = self.penalty * self.start_size * len(self.quota)
+        l1, l2, share = problem.l1, problem.l2, self.start_size * len(self.quota) / problem.h
+        problem.l1, problem.l2 = l1 * share, l2 * share
         subsets = super().starts(problem, strata, count, rng)
-        self.aim(problem, 0)
+        problem.l1, problem.l2 = l1, l2
         return subsets
+
+    def best(self, nsamp: tuple[int, int], ctx: Context) -> Candidates:
+        """One candidate for each penalty."""
+        found, problem = self.run(list(range(len(self.penalties))), nsamp, ctx), self.whole()
+        # A cluster of leverage points is fitted cheaply, and so wins the race on few columns.
+        safe = problem.subset_from_costs(self.outlyingness()[0])[None]
+        for point, candidates in enumerate(found):
+            self.aim(problem, point)
+            own = Candidates(
+                *problem.descend(safe, np.zeros_like(candidates.states[:1]), TO_THE_END)
+            )
+            found[point] = merged([candidates, own]).best(1)
+        return merged(found)
 
     def relevance(self) -> Floats:
         n_classes = 0 if isinstance(self.family, Gaussian) else len(self.quota)
@@ -87,53 +106,42 @@ class RawFits:
     folds: Splits | None  # For held-out residuals; they may be the same.
 
     def run(self, alphas: Floats, nsamp: tuple[int, int], ctx: Context) -> Table:
-        # A small lambda, so that the fit ranks the rows, but not so small that it fits outliers.
-        # It lies just off a tenth, which is the very middle of a default grid of even length.
-        wanted = 0.1001 * self.setting.largest_lambda()
-        anchor = int(np.argmin(np.abs(self.lambdas - wanted) / (self.lambdas + wanted)))
-        first, *others = (self.setting.penalties(a, self.lambdas[[anchor]]) for a in alphas)
+        starts = self._starts(alphas, nsamp, ctx)
+        batches = [(alphas[b], starts[b]) for b in self.setting.batches(alphas, len(self.lambdas))]
+        return stacked(ctx.map(self._rows, batches, "grid", coarse=True))
+
+    def _starts(self, alphas: Floats, nsamp: tuple[int, int], ctx: Context) -> list[Starts]:
+        """Search at the largest alpha, and pass what is found from alpha to alpha."""
+        wanted = self.setting.largest_lambda() * np.array(ANCHORS)[:, None]
+        gaps = np.abs(self.lambdas - wanted) / (self.lambdas + wanted)
+        places = np.unique(gaps.argmin(axis=1)).tolist()
+        first, *others = (self.setting.penalties(a, self.lambdas[places]) for a in alphas)
         net = self.setting.net(first)
-        best = _Search(net, first[0]).run([0], nsamp, ctx)[0].best(1)
-        state = (
+        best = _Search(net, first).best(nsamp, ctx)
+        states = (
             net.translate(best.states, net.basis.expand)
             if isinstance(net.basis, Axes)
             else best.states
         )
-        spots, walker = [Spot(best.subsets, state, best.objective[0])], Walker(net)
-        for (penalty,) in others:
-            spots.append(
-                walker.descend(spots[-1], penalty, self.steps) if penalty[0] else spots[-1]
-            )
-        del walker, net
-        batches = [(alphas[b], spots[b]) for b in self.setting.batches(alphas, len(self.lambdas))]
-        return stacked(ctx.map(functools.partial(self._rows, anchor), batches, "grid", coarse=True))
+        spots = [Spot(best.subsets[[i]], states[[i]], q) for i, q in enumerate(best.objective)]
+        starts, walker = [dict(zip(places, spots, strict=True))], Walker(net, self.steps)
+        for penalties in others:
+            if penalties[:, 0].all():  # A ridge has a basis of its own.
+                spots = list(map(walker.descend, spots, penalties))
+            starts.append(dict(zip(places, spots, strict=True)))
+        return starts
 
-    def _rows(self, anchor: int, batch: tuple[Floats, list[Spot]], ctx: Context) -> Table:
+    def _rows(self, batch: tuple[Floats, list[Starts]], ctx: Context) -> Table:
         """All lambdas at some alphas."""
         rows = [self.setting.penalties(alpha, self.lambdas) for alpha in batch[0]]
         penalties, spots = np.concatenate(rows), []
-        walker = Walker(self.setting.net(penalties))
-        for row, start in zip(rows, batch[1], strict=True):
-            spots += self._travel(walker, row, anchor, start)
+        walker = Walker(self.setting.net(penalties), self.steps)
+        for row, starts in zip(rows, batch[1], strict=True):
+            spots += _travel(walker, row, starts)
         net = walker.net
         del walker
         parts = net.blocks(len(spots))
         return stacked([self._finish(net, spots[part], penalties[part], ctx) for part in parts])
-
-    def _travel(self, walker: Walker, penalties: Floats, anchor: int, start: Spot) -> list[Spot]:
-        """From the anchor down to the least lambda, and from there up to the largest."""
-        spots: dict[int, Spot] = {}
-        for place in range(anchor, len(penalties)):
-            spots[place] = start = walker.descend(start, penalties[place], self.steps)
-        for place in reversed(range(len(penalties) - 1)):
-            own, below = spots.get(place), spots[place + 1]
-            # On long data neighbours always differ in a few rows, and lead to the same fit.
-            if own is None or not (
-                walker.net.long or own.subset.tobytes() == below.subset.tobytes()
-            ):
-                found = walker.descend(below, penalties[place], self.steps)
-                spots[place] = found if own is None or found.objective < own.objective else own
-        return [spots[place] for place in range(len(penalties))]
 
     def _finish(self, net: Net, spots: list[Spot], penalties: Floats, ctx: Context) -> Table:
         family = net.family
@@ -156,3 +164,24 @@ class RawFits:
                 keep = by_prediction(family, held_out, self.setting.delta)
             table["weights"] = keep
         return table
+
+
+def _travel(walker: Walker, penalties: Floats, starts: Starts) -> list[Spot]:
+    """Down from the first start to the least lambda, and from there up to the largest."""
+    spots: dict[int, Spot] = {}
+
+    def arrive(place: int, start: Spot) -> None:
+        own = spots.get(place)
+        if own is None or own.subset.tobytes() != start.subset.tobytes():
+            found = walker.descend(start, penalties[place])
+            spots[place] = found if own is None or found.objective < own.objective else own
+
+    for place in range(min(starts), len(penalties)):
+        for start in filter(None, (spots.get(place - 1), starts.get(place))):
+            arrive(place, start)
+    for place in reversed(range(len(penalties) - 1)):
+        own, below = spots.get(place), spots[place + 1]
+        # On long data neighbours always differ in a few rows, and yet lead to the same fit.
+        if not (own and walker.net.long and np.mean(own.subset != below.subset) < 0.02):
+            arrive(place, below)
+    return [spots[place] for place in range(len(penalties))]
