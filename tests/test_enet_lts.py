@@ -112,7 +112,18 @@ def test_leverage_points_that_a_shrunken_fit_prefers(seed):
     rng = np.random.default_rng(seed + 10)
     y = X[:, :5] @ [1.5, 0.5, 1, 1.5, 1] + 0.5 * rng.standard_normal(100)
     X[:10], y[:10] = X[:10] + 50, y[:10] + 20
-    assert not quick("gaussian", X, y).subset[:10].any()
+    fit = quick("gaussian", X, y)
+    assert not fit.weights[:10].any() and fit.scale < 0.7
+
+
+def test_a_mislabelled_cluster_that_many_columns_can_fit():
+    X, y = simulate("binomial", 120, 100)
+    X[:10], y[:10] = X[:10] + 4 * np.sign([3, -2, 2, *X[0, 3:]]), 0
+    fit = quick("binomial", X, y)
+    assert not fit.raw.weights[:10].any()
+    assert error(fit, *simulate("binomial", 1000, 100, seed=1)) < 0.25
+    y[:10], y[10:] = 0, 1  # A class of its own is no cluster of outliers.
+    assert quick("binomial", X, y).raw.weights.all()
 
 
 @pytest.mark.parametrize("alpha", [0, 0.3, 1])

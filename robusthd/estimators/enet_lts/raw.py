@@ -154,16 +154,18 @@ class RawFits:
         table |= tabulate(fits, keep, self.setting.delta)
         if self.splits is not None:
             table["criterion"], table["se"], held_out = on(keep, self.splits, self.criterion)
-        if self.folds is not None:
-            # A fit's own residuals are too small, and would flag clean rows. So, less often, do
-            # those held out from its subset, unless rows are many; the accepted rows judge again.
-            first = Splits(self.folds.repeats[:1], self.folds.description)
-            for turn in range(1 if family.n >= 20 * net.Z.shape[1] else ROUNDS):
-                if turn or self.folds is not self.splits:
-                    held_out = on(keep, first, family.criterion)[2]
-                keep = by_prediction(family, held_out, self.setting.delta)
-            table["weights"] = keep
-        return table
+        apart = self.setting.apart
+        if self.folds is None:
+            return table | {name: table[name] & ~apart for name in ("weights", "typical")}
+        # A fit's own residuals are too small, and would flag clean rows. So, less often, do those
+        # held out from its subset, unless rows are many; the accepted rows then judge again.
+        first = Splits(self.folds.repeats[:1], self.folds.description)
+        once = family.n >= 20 * net.Z.shape[1] and not (keep & apart).any()
+        for turn in range(1 if once else ROUNDS):
+            if turn or self.folds is not self.splits:
+                held_out = on(keep & ~apart if turn else keep, first, family.criterion)[2]
+            keep = by_prediction(family, held_out, self.setting.delta)
+        return table | {"weights": keep}
 
 
 def _travel(walker: Walker, penalties: Floats, starts: Starts) -> list[Spot]:

@@ -1,5 +1,6 @@
 """One data set in the units of the kernels, and the way back to the user's."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,9 @@ from robusthd._typing import Flags, Floats
 from robusthd.estimators.conditioning import Conditioned
 from robusthd.estimators.enet_lts.families import Family, Gaussian
 from robusthd.estimators.enet_lts.net import CELLS, Net, blocks
+from robusthd.preprocessing import robust_center_scale
 
+MANY = 10  # Columns.
 TASKS = 7  # At least so many, if there are as many alphas.
 
 
@@ -37,6 +40,23 @@ class Setting:
     def factors(self) -> Floats:
         """Of the raw fits' penalty."""
         return np.ones_like(self.x.scale) if self.scal else 1 / self.x.scale
+
+    @functools.cached_property
+    def apart(self) -> Flags:
+        """The few rows that lie far out in most of many columns.
+
+        Small slopes on all those columns fit such a cluster at almost no penalty, so its
+        residuals cannot expose it. More than a stratum can trim are a group, and not outliers.
+        """
+        family, p = self.family, len(self.x.scale)
+        if p < MANY:
+            return np.zeros(family.n, bool)
+        parts = (np.clip(self._centered(part), -3, 3) for part in blocks(p, family.n))
+        squares = np.sum([np.einsum("ij,ij->i", part, part) for part in parts], axis=0) / p
+        center, scale, _ = robust_center_scale(squares)
+        apart = squares > np.maximum(4.5, center + 6 * scale)  # It is about 1 in a normal row.
+        sizes, counts = (np.bincount(family.strata, w, len(family.quota)) for w in (None, apart))
+        return apart & (counts <= sizes - family.quota)[family.strata]
 
     def factors_on(self, keep: Flags) -> Floats:
         """Of the reweighted fits' penalty: the standard deviations over each set of rows."""
