@@ -149,7 +149,9 @@ class RawFits:
         net, starts = net.holding(np.concatenate([spot.state for spot in spots]))
         fits = net.fit(keep, penalties, starts, FINE)
         with np.errstate(over="ignore"):
-            table = {"objective": fits.objective / (2 * family.h) * family.unit * family.unit}
+            table: Table = {
+                "objective": fits.objective / (2 * family.h) * family.unit * family.unit
+            }
         on = functools.partial(validate, fits.net, penalties, fits.states[:1], ctx)
         table |= tabulate(fits, keep, self.setting.delta)
         if self.splits is not None:

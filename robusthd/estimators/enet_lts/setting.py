@@ -1,6 +1,7 @@
 """One data set in the units of the kernels, and the way back to the user's."""
 
 import functools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,7 @@ from robusthd.estimators.enet_lts.net import CELLS, Net, blocks
 from robusthd.preprocessing import robust_center_scale
 
 MANY = 10  # Columns.
-TASKS = 7  # At least so many, if there are as many alphas.
+TASKS = 8  # At least so many, if there are as many alphas.
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,8 @@ class Setting:
         time passes outside the kernels; a basis for wide data serves one alpha alone."""
         n, p = self.x.Z.shape
         size = n_lambdas * self.family.K * max(n, p)
-        step = 1 if p > 2 * n else max(min(CELLS // size, len(alphas) // TASKS), 1)
-        count = -(-len(alphas) // step)
+        count = len(alphas) if p > 2 * n else max(math.ceil(len(alphas) * size / CELLS), TASKS)
+        count = min(count, len(alphas))
         ends = (np.arange(count + 1) * len(alphas) // count).tolist()
         return list(map(slice, ends, ends[1:]))
 
