@@ -5,6 +5,7 @@ class TrimmedClasses(TrimmedProblem):
     l1: float
     l2: float
     tolerance: float
+    least_gain: float
     bounded_merit: bool
     def __init__(
         self,

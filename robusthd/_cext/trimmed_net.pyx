@@ -5,7 +5,7 @@ Every objective here is twice the sum of the losses and the penalty, as in `Trim
 
 import numpy as np
 
-from libc.math cimport M_PI, erfc, exp, fabs, log1p, sqrt
+from libc.math cimport INFINITY, M_PI, erfc, exp, fabs, log1p, sqrt
 from libc.string cimport memcpy
 
 from robusthd._cext.active_set cimport EXACT, PARTIAL, STALLED
@@ -19,10 +19,12 @@ cdef class TrimmedClasses(TrimmedProblem):
 
     A fit ends once no margin moves by `tolerance`. With `bounded_merit`, logistic fits are ranked
     by the Bianco-Yohai score, on which a badly misclassified row has a limited effect.
+    Concentration steps end once one lowers the objective by less than the share `least_gain`.
     """
 
     cdef Logistic solver
-    cdef public double l1, l2, tolerance
+    cdef public double l1, l2, tolerance, least_gain
+    cdef double last_objective
     cdef public bint bounded_merit
     cdef double* w
 
@@ -47,8 +49,13 @@ cdef class TrimmedClasses(TrimmedProblem):
 
     cdef void load(self, const double* state) noexcept nogil:
         self.solver.load(state)
+        self.last_objective = INFINITY
 
     cdef bint row_losses(self, double* out) except -1 nogil:
+        cdef double before = self.last_objective
+        self.last_objective = self.solver.objective
+        if self.least_gain and 0 <= before - self.last_objective < self.least_gain * self.last_objective:
+            return False
         self.solver.losses(self.solver.scores, out)
         return has_slopes(self.solver, self.solver.state)
 
