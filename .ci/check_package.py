@@ -20,8 +20,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-# The safe path keeps a source folder from standing in for the installed package.
-ENVIRONMENT = os.environ | {"MPLBACKEND": "agg", "PYTHONSAFEPATH": "1", "PYTHONPATH": ""}
+ENVIRONMENT = os.environ | {"MPLBACKEND": "agg", "PYTHONPATH": ""}
 
 
 def run(*command, **options):
@@ -70,6 +69,7 @@ def oldest(folder):
     needs += [*extras["sklearn"], *extras["dask"], *extras["test"]]
     python = environment(folder / "user", *(need.replace(">=", "==") for need in needs))
     install(python, "--no-build-isolation", "--no-deps", source)
+    shutil.rmtree(source / "robusthd")  # Or it would stand in for the installed package.
     run(python, "-m", "pytest", cwd=source)
 
 
