@@ -3,6 +3,8 @@ from robusthd._cext.runtime cimport Workspace
 
 cdef class TrimmedProblem(Workspace):
     cdef readonly Py_ssize_t n, h, state_size
+    cdef public double l1, l2      # The penalty, if the loss has one.
+    cdef public double least_gain  # A walk ends once a step gains a smaller share than this.
     cdef Py_ssize_t n_strata
     cdef Py_ssize_t* members  # The rows, stratum after stratum.
     cdef Py_ssize_t* bounds   # Where each stratum begins in `members`, and where the last ends.
@@ -20,6 +22,10 @@ cdef class TrimmedProblem(Workspace):
     cdef double* visited
     cdef double* row_keys
     cdef Py_ssize_t n_visited
+
+    cdef int descend_from(self, unsigned char* subset, double* state, Py_ssize_t steps, bint refits,
+                          double* objective) except -1 nogil
+    cdef void subset_of(self, const double* costs, unsigned char* subset) noexcept nogil
 
     # What a loss provides.
     cdef int fit(self, const double* w, Py_ssize_t scans, double* objective) except -1 nogil

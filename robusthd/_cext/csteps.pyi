@@ -3,6 +3,9 @@ from robusthd._typing import Array, Floats, Indices
 class TrimmedProblem:
     n: int
     h: int
+    l1: float
+    l2: float
+    least_gain: float
     state_size: int
     def __init__(self, strata: Indices, quota: Indices, state_size: int) -> None: ...
     def be_rough(self) -> None: ...

@@ -99,8 +99,7 @@ cdef class TrimmedProblem(Workspace):
                 if not self.row_losses(self.costs):
                     for i in range(self.n):  # Any order will do, if it differs between starts.
                         self.costs[i] = self.row_keys[(i + rows[b, 0] + b) % self.n]
-                keep_least(self, self.costs, self.trial)
-                pack(self.trial, &out[b, 0], self.n)
+                self.subset_of(self.costs, &out[b, 0])
         return subsets
 
     def subsets_from_states(self, const double[:, ::1] states):
@@ -112,17 +111,30 @@ cdef class TrimmedProblem(Workspace):
             for b in range(states.shape[0]):
                 if not self.losses_at(&states[b, 0], self.costs):
                     memcpy(self.costs, self.row_keys, self.n * sizeof(double))
-                keep_least(self, self.costs, self.trial)
-                pack(self.trial, &out[b, 0], self.n)
+                self.subset_of(self.costs, &out[b, 0])
         return subsets
 
     def subset_from_costs(self, const double[::1] costs):
         """The subset with the least of these costs."""
         subset = np.empty(self.n, np.uint8)
         cdef unsigned char[::1] out = subset
-        keep_least(self, &costs[0], self.trial)
-        pack(self.trial, &out[0], self.n)
+        self.subset_of(&costs[0], &out[0])
         return subset
+
+    cdef void subset_of(self, const double* costs, unsigned char* subset) noexcept nogil:
+        keep_least(self, costs, self.trial)
+        pack(self.trial, subset, self.n)
+
+    cdef int descend_from(self, unsigned char* subset, double* state, Py_ssize_t steps, bint refits,
+                          double* objective) except -1 nogil:
+        """`descend` for one candidate, in place."""
+        cdef Walk walk
+        walk.scans, walk.refits, walk.width = EXACT, refits, 0
+        forget_tracks(self)
+        self.load(state)
+        walk_down(self, &walk, subset, subset, state, steps)
+        objective[0] = walk.objective
+        return 0
 
     def descend(self, const unsigned char[:, ::1] subsets, const double[:, ::1] states,
                 Py_ssize_t steps, Py_ssize_t scans=EXACT, bint refits=True, Py_ssize_t width=0):
@@ -135,7 +147,7 @@ cdef class TrimmedProblem(Workspace):
         Returns subsets, states, objectives, merits and whether each fit converged. A candidate
         that runs into the track of an earlier one stops there, with an infinite merit.
         """
-        cdef Py_ssize_t b, i, count = subsets.shape[0]
+        cdef Py_ssize_t b, count = subsets.shape[0]
         result = (np.empty((count, self.n), np.uint8), np.zeros((count, self.state_size)),
                   np.empty(count), np.empty(count), np.empty(count, np.uint8))
         cdef unsigned char[:, ::1] subset = result[0]
@@ -146,18 +158,12 @@ cdef class TrimmedProblem(Workspace):
         cdef Walk walk
         walk.scans, walk.refits, walk.width = scans, refits, min(width, <Py_ssize_t>MAX_WIDTH)
         with nogil:
-            memset(self.visited, 0, MEMORY * sizeof(double))
-            self.n_visited = 0
+            forget_tracks(self)
             for b in range(count):
-                for i in range(self.n):
-                    self.trial[i] = subsets[b, i]
-                walk.state, walk.objective = &state[b, 0], INFINITY
-                walk.converged = walk.away = walk.unscanned = False
                 if warm:
                     self.load(&states[b, 0])
-                if not walk_down(self, &walk, steps):
+                if not walk_down(self, &walk, &subsets[b, 0], &subset[b, 0], &state[b, 0], steps):
                     walk.merit = INFINITY
-                pack(self.current, &subset[b, 0], self.n)
                 objective[b], merit[b], converged[b] = walk.objective, walk.merit, walk.converged
         return result
 
@@ -215,6 +221,11 @@ cdef void keep_least(TrimmedProblem t, const double* costs, double* w) noexcept 
                 left -= 1
 
 
+cdef void forget_tracks(TrimmedProblem t) noexcept nogil:
+    memset(t.visited, 0, MEMORY * sizeof(double))
+    t.n_visited = 0
+
+
 cdef double* slot_of(TrimmedProblem t, const double* w, double* key) noexcept nogil:
     """Where the subset is recorded, or would be."""
     cdef Py_ssize_t place
@@ -267,14 +278,24 @@ cdef int rescan(TrimmedProblem t, Walk* walk) except -1 nogil:
     return TAKEN if objective < before * (1 - PROGRESS) else FAILED
 
 
-cdef bint walk_down(TrimmedProblem t, Walk* walk, Py_ssize_t steps) except -1 nogil:
-    """Descend from the subset in `trial`; False if the walk merged with an earlier one."""
-    cdef Py_ssize_t step
-    cdef int move = attempt(t, walk)
+cdef bint walk_down(TrimmedProblem t, Walk* walk, const unsigned char* start, unsigned char* end,
+                    double* state, Py_ssize_t steps) except -1 nogil:
+    """Descend from `start` to `end` and its `state`; False if the walk merged with an earlier one."""
+    cdef Py_ssize_t step, i
+    cdef int move
+    cdef double before = INFINITY
     cdef bint costed
+    for i in range(t.n):
+        t.trial[i] = start[i]
+    walk.state, walk.objective = state, INFINITY
+    walk.converged = walk.away = walk.unscanned = False
+    move = attempt(t, walk)
     for step in range(steps):
-        if move != TAKEN or t.h == t.n or not t.row_losses(t.losses):
+        if move != TAKEN or t.h == t.n or before - walk.objective < t.least_gain * walk.objective:
             break
+        if not t.row_losses(t.losses):
+            break
+        before = walk.objective
         t.tick(20.0 * t.n)
         costed = walk.refits and t.row_costs(t.costs)
         move = FAILED
@@ -290,6 +311,7 @@ cdef bint walk_down(TrimmedProblem t, Walk* walk, Py_ssize_t steps) except -1 no
             move = rescan(t, walk)
     if move == TAKEN and walk.unscanned:
         rescan(t, walk)
+    pack(t.current, end, t.n)
     return move != MERGED
 
 

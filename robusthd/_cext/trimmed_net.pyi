@@ -2,10 +2,7 @@ from robusthd._cext.csteps import TrimmedProblem
 from robusthd._typing import Array, Floats, Indices
 
 class TrimmedClasses(TrimmedProblem):
-    l1: float
-    l2: float
     tolerance: float
-    least_gain: float
     bounded_merit: bool
     def __init__(
         self,
@@ -26,3 +23,12 @@ def fit_each(
     starts: Floats,
     factors: Floats | None = None,
 ) -> tuple[Floats, Floats, Array]: ...
+def travel(
+    problem: TrimmedProblem,
+    penalties: Floats,
+    subsets: Array,
+    states: Floats,
+    steps: int,
+    refits: bool,
+    near: int,
+) -> None: ...

@@ -19,12 +19,10 @@ cdef class TrimmedClasses(TrimmedProblem):
 
     A fit ends once no margin moves by `tolerance`. With `bounded_merit`, logistic fits are ranked
     by the Bianco-Yohai score, on which a badly misclassified row has a limited effect.
-    Concentration steps end once one lowers the objective by less than the share `least_gain`.
     """
 
     cdef Logistic solver
-    cdef public double l1, l2, tolerance, least_gain
-    cdef double last_objective
+    cdef public double tolerance
     cdef public bint bounded_merit
     cdef double* w
 
@@ -49,13 +47,8 @@ cdef class TrimmedClasses(TrimmedProblem):
 
     cdef void load(self, const double* state) noexcept nogil:
         self.solver.load(state)
-        self.last_objective = INFINITY
 
     cdef bint row_losses(self, double* out) except -1 nogil:
-        cdef double before = self.last_objective
-        self.last_objective = self.solver.objective
-        if self.least_gain and 0 <= before - self.last_objective < self.least_gain * self.last_objective:
-            return False
         self.solver.losses(self.solver.scores, out)
         return has_slopes(self.solver, self.solver.state)
 
@@ -134,7 +127,7 @@ def fit_each(TrimmedProblem problem not None, const unsigned char[:, ::1] counts
     """
     cdef Py_ssize_t b, i, m = counts.shape[0]
     cdef bint scaled = factors is not None and factors.shape[1] > 0
-    cdef bint squares = is_squares(problem, factors.shape[1]) if scaled else isinstance(problem, TrimmedSquares)
+    cdef bint squares = scaled and is_squares(problem, factors.shape[1])
     if (counts.shape[1] != problem.n or penalties.shape[0] != m or penalties.shape[1] != 2
             or starts.shape[1] != problem.state_size or (scaled and factors.shape[0] != m)):
         raise ValueError("The arrays do not match the problem.")
@@ -142,13 +135,11 @@ def fit_each(TrimmedProblem problem not None, const unsigned char[:, ::1] counts
     cdef double[:, ::1] state = result[0]
     cdef double[::1] objective = result[1]
     cdef unsigned char[::1] converged = result[2]
-    cdef double* l1 = &(<TrimmedSquares>problem).l1 if squares else &(<TrimmedClasses?>problem).l1
-    cdef double* l2 = &(<TrimmedSquares>problem).l2 if squares else &(<TrimmedClasses>problem).l2
     with nogil:
         for b in range(m):
             for i in range(problem.n):
                 problem.trial[i] = counts[b, i]
-            l1[0], l2[0] = penalties[b, 0], penalties[b, 1]
+            problem.l1, problem.l2 = penalties[b, 0], penalties[b, 1]
             if scaled:
                 take_factors(problem, squares, &factors[b, 0])
             if b < starts.shape[0]:
@@ -157,3 +148,42 @@ def fit_each(TrimmedProblem problem not None, const unsigned char[:, ::1] counts
             problem.save(&state[b, 0])
             converged[b] = problem.converged
     return result
+
+
+def travel(TrimmedProblem problem not None, const double[:, ::1] penalties,
+           unsigned char[:, ::1] subsets, double[:, ::1] states, Py_ssize_t steps, bint refits,
+           Py_ssize_t near):
+    """Carry subsets along neighbouring penalties, down and up again, with steps at each; in place.
+
+    A row of `subsets` that is not all zero is a start. A subset that differs from the one at the
+    next penalty in at most `near` rows is not tried there.
+    """
+    cdef Py_ssize_t m = penalties.shape[0], n = problem.n, turn, place, source, i, count
+    if not (subsets.shape[0] == states.shape[0] == m and subsets.shape[1] == n
+            and states.shape[1] == problem.state_size):
+        raise ValueError("The arrays do not match the problem.")
+    cdef const unsigned char[::1] given = np.any(subsets, axis=1).view(np.uint8)
+    cdef double[::1] objective = np.full(m, INFINITY), state = np.empty(problem.state_size)
+    cdef unsigned char[::1] subset = np.empty(n, np.uint8)
+    cdef double found
+    with nogil:
+        for turn in range(2 * m - 1):
+            place = turn if turn < m else 2 * m - 2 - turn
+            source = place - 1 if turn < m else place + 1
+            problem.l1, problem.l2 = penalties[place, 0], penalties[place, 1]
+            if turn < m and given[place]:
+                problem.descend_from(&subsets[place, 0], &states[place, 0], steps, refits,
+                                     &objective[place])
+            if source < 0 or objective[source] == INFINITY:
+                continue
+            count = 0
+            for i in range(n):
+                subset[i] = subsets[source, i]
+                count += subset[i] != subsets[place, i]
+            if count > near or objective[place] == INFINITY:
+                memcpy(&state[0], &states[source, 0], problem.state_size * sizeof(double))
+                problem.descend_from(&subset[0], &state[0], steps, refits, &found)
+                if found < objective[place]:
+                    objective[place] = found
+                    memcpy(&subsets[place, 0], &subset[0], n)
+                    memcpy(&states[place, 0], &state[0], problem.state_size * sizeof(double))

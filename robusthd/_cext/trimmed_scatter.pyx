@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport fabs, pow
+from libc.math cimport NAN, fabs, pow
 from libc.string cimport memset
 
 from robusthd._cext.csteps cimport TrimmedProblem
@@ -91,26 +91,31 @@ cdef class TrimmedScatter(TrimmedProblem):
         if not (clouds.shape[1] == self.r and clouds.shape[2] == ranks.shape[1] == self.n
                 and clouds.shape[0] == ranks.shape[0]):
             raise ValueError("The arrays do not match the problem.")
-        result, starts = np.empty((clouds.shape[0], self.n)), np.empty((2, self.n), np.uint8)
+        result = np.empty((clouds.shape[0], self.n))
         cdef double[:, ::1] out = result
-        cdef const unsigned char[:, ::1] subsets
-        cdef const double[::1] merit
-        for c in range(clouds.shape[0]):
-            for a in range(self.r):
+        cdef unsigned char[:, ::1] subsets = np.empty((2, self.n), np.uint8)
+        cdef double volume[2]
+        cdef double no_state
+        with nogil:
+            for c in range(clouds.shape[0]):
+                for a in range(self.r):
+                    for i in range(self.n):
+                        self.points[a * self.ld + i] = clouds[c, a, i]
+                self.spherical_distances(&out[c, 0])
+                self.subset_of(&out[c, 0], &subsets[0, 0])
                 for i in range(self.n):
-                    self.points[a * self.ld + i] = clouds[c, a, i]
-            self.spherical_distances(&out[c, 0])
-            starts[0] = self.subset_from_costs(out[c])
-            out[c, :] = ranks[c]
-            starts[1] = self.subset_from_costs(out[c])
-            subsets, _, _, merit, _ = self.descend(starts, None, 100, 0, False)
-            best = merit[1] < merit[0]
-            for i in range(self.n):
-                self.trial[i] = subsets[best, i]
-            if self.relative_distances(&out[c, 0]):
+                    out[c, i] = ranks[c, i]
+                self.subset_of(&out[c, 0], &subsets[1, 0])
+                for a in range(2):
+                    self.descend_from(&subsets[a, 0], &no_state, 100, False, &volume[a])
+                best = volume[1] < volume[0]
                 for i in range(self.n):
-                    self.trial[i] = out[c, i] <= cutoff
+                    self.trial[i] = subsets[best, i]
                 if self.relative_distances(&out[c, 0]):
-                    continue
-            result[c] = np.nan
+                    for i in range(self.n):
+                        self.trial[i] = out[c, i] <= cutoff
+                    if self.relative_distances(&out[c, 0]):
+                        continue
+                for i in range(self.n):
+                    out[c, i] = NAN
         return result

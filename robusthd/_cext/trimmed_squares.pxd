@@ -4,4 +4,3 @@ from robusthd._cext.enet cimport ElasticNet
 
 cdef class TrimmedSquares(TrimmedProblem):
     cdef readonly ElasticNet solver
-    cdef public double l1, l2

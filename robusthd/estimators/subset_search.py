@@ -61,6 +61,11 @@ def descend(problem: TrimmedProblem, start: Candidates, steps: int, **how: Any) 
     return Candidates(*problem.descend(start.subsets, start.states, steps, **how))
 
 
+def least_gain(n: int) -> float:
+    """Where walks along a path end: among very many rows, a few go on changing places in vain."""
+    return 1e-5 * (n > 5000)
+
+
 def start_counts(nsamp: Any) -> tuple[int, int]:
     """A user's ``nsamp`` as the numbers of starts and of finalists."""
     counts = [_validate.integer(count, "nsamp", 1, 10**7) for count in np.ravel(nsamp).tolist()]
@@ -235,6 +240,7 @@ class SubsetSearch(ABC):
         problem, keep, alone = self.whole(), 1 if self._long else LANE, len(points) == 1
         # Along a path on long data, one row and its leverage count for too little to pay.
         fine = alone or not self._long
+        problem.least_gain = max(problem.least_gain, 0 if alone else least_gain(self.n))
         walk = functools.partial(descend, problem, steps=TO_THE_END, refits=fine)
         best: dict[int, Candidates] = {}
         for place in range(min(entries), len(points)):

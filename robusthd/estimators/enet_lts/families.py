@@ -116,8 +116,6 @@ class Classes(Family):
     def problem(self, Z: Floats, rows: Any, quota: Indices, tolerance: float) -> TrimmedClasses:
         problem = TrimmedClasses(Z, self.strata[rows], quota, self.K, self.intercept, self.grouped)
         problem.tolerance = tolerance
-        # Among very many rows, a few at the boundary go on changing places to no effect.
-        problem.least_gain = 1e-5 * (problem.n > 5000)
         return problem
 
     def targets(self) -> Floats:

@@ -12,9 +12,10 @@ import numpy as np
 from scipy import sparse
 
 from robusthd._cext.runtime import padded
-from robusthd._cext.trimmed_net import fit_each, set_factors
+from robusthd._cext.trimmed_net import fit_each, set_factors, travel
 from robusthd._typing import Array, Floats, Indices
 from robusthd.estimators.enet_lts.families import Family
+from robusthd.estimators.subset_search import least_gain
 
 # How far a margin may still move when a classifier's fit ends.
 FINE, COARSE = 1e-7, 3e-3
@@ -84,6 +85,13 @@ class Axes(Basis):
         return (slopes @ self.mix.T) @ self.whole / self.whole_factors / self.whole_factors
 
 
+class Spot(NamedTuple):
+    """A subset, (1, n), with the whole state of its fit, (1, size)."""
+
+    subset: Array
+    state: Floats
+
+
 class Fits(NamedTuple):
     net: "Net"
     states: Floats  # In the net's basis.
@@ -143,6 +151,7 @@ class Net:
     def problem(self, tolerance: float) -> Any:
         problem = self.family.problem(self.basis.Z, slice(None), self.family.quota, tolerance)
         set_factors(problem, self.basis.factors)
+        problem.least_gain = least_gain(problem.n)
         return problem
 
     def including(self, columns: Indices) -> "Net":
@@ -224,38 +233,30 @@ class Net:
         states[again], objective[again], converged[again] = mended[1:]
         return Fits(mended.net, states, objective, converged)
 
+    def travel(
+        self, penalties: Floats, starts: dict[int, Spot], steps: int
+    ) -> tuple["Net", list[Spot]]:
+        """The best subset at each of these neighbouring penalties, from starts at some of them."""
+        m, n, places = len(penalties), self.family.n, list(starts)
+        net, given = self.holding(np.concatenate([spot.state for spot in starts.values()]))
+        subsets = np.zeros((m, n), np.uint8)
+        subsets[places] = np.concatenate([spot.subset for spot in starts.values()])
+        if isinstance(net.basis, Columns):  # Steps on too few columns would lead astray.
+            wider = net.fit(subsets[[places[-1]] * m], penalties, given[-1:], COARSE).net
+            net, given = wider, wider.adopt(net, given)
+        states = np.zeros((m, given.shape[1]))
+        states[places] = given
+        sums = penalties * self.family.h
+        # On long data neighbours always differ in a few rows, and yet lead to the same fit.
+        near = n // 50 if self.long else 0
+        while True:
+            travel(net.problem(COARSE), sums, subsets, states, steps, not self.long, near)
+            wider, again = net.grown(states, subsets, sums[:, 0])
+            if not len(again):
+                whole = net.translate(states, net.basis.expand)
+                return net, list(map(Spot, subsets[:, None], whole[:, None]))
+            net, states = wider, wider.adopt(net, states)
+
     def adopt(self, other: "Net", states: Floats) -> Floats:
         """States in the basis of a net with fewer columns, in this one's."""
         return self.translate(states, lambda b: self.basis.reduce(other.basis.expand(b)))
-
-
-class Spot(NamedTuple):
-    """A subset, (1, n), with the whole state of its fit, (1, size)."""
-
-    subset: Array
-    state: Floats
-    objective: float
-
-
-class Walker:
-    """Concentration steps from given starts, for one thread."""
-
-    def __init__(self, net: Net, steps: int) -> None:
-        self.net, self.problem, self.steps = net, net.problem(COARSE), steps
-
-    def descend(self, start: Spot, penalty: Floats) -> Spot:
-        l1, l2 = (penalty * self.net.family.h).tolist()
-        subset, whole, net = start.subset, start.state, self.net
-        refits = not net.long
-        while True:
-            net, state = net.holding(whole)
-            if net is not self.net:
-                self.net, self.problem = net, net.problem(COARSE)
-            self.problem.l1, self.problem.l2 = l1, l2
-            subset, state, objective, *_ = self.problem.descend(
-                subset, state, self.steps, refits=refits
-            )
-            whole = net.translate(state, net.basis.expand)
-            net, again = net.grown(state, subset, np.array([l1]))
-            if not len(again):
-                return Spot(subset, whole, objective[0])

@@ -12,11 +12,17 @@ from robusthd._cext.trimmed_net import set_factors
 from robusthd._parallel import Context
 from robusthd._typing import Array, Flags, Floats, Indices
 from robusthd.estimators.enet_lts.families import Binomial, Gaussian
-from robusthd.estimators.enet_lts.net import COARSE, FINE, Axes, Basis, Fits, Net, Spot, Walker
+from robusthd.estimators.enet_lts.net import COARSE, FINE, Axes, Basis, Fits, Net, Spot
 from robusthd.estimators.enet_lts.setting import Setting
 from robusthd.estimators.enet_lts.validation import Criterion, validate
 from robusthd.estimators.enet_lts.weights import by_prediction, verdict
-from robusthd.estimators.subset_search import TO_THE_END, Candidates, SubsetSearch, merged
+from robusthd.estimators.subset_search import (
+    TO_THE_END,
+    Candidates,
+    SubsetSearch,
+    least_gain,
+    merged,
+)
 from robusthd.preprocessing import screening_scores
 from robusthd.selection.splits import Splits
 
@@ -57,6 +63,7 @@ class _Search(SubsetSearch):
     def problem(self, Z: Floats, rows: Indices, columns: Indices, quota: Indices) -> TrimmedProblem:
         problem = self.family.problem(Z, rows, quota, COARSE)
         set_factors(problem, self.basis.factors[columns])
+        problem.least_gain = least_gain(problem.n)
         if isinstance(self.family, Binomial):
             problem.bounded_merit = True
         return problem
@@ -123,23 +130,27 @@ class RawFits:
             if isinstance(net.basis, Axes)
             else best.states
         )
-        spots = [Spot(best.subsets[[i]], states[[i]], q) for i, q in enumerate(best.objective)]
-        starts, walker = [dict(zip(places, spots, strict=True))], Walker(net, self.steps)
-        for penalties in others:
-            if penalties[:, 0].all():  # A ridge has a basis of its own.
-                spots = list(map(walker.descend, spots, penalties))
-            starts.append(dict(zip(places, spots, strict=True)))
+        starts: list[Starts] = [{} for _ in alphas]
+        with_l1 = [
+            first,
+            *(each for each in others if each[:, 0].all()),
+        ]  # A ridge has its own basis.
+        for i, place in enumerate(places):
+            spots = [Spot(best.subsets[[i]], states[[i]])]
+            if len(with_l1) > 1:
+                net, spots = net.travel(np.array(with_l1)[:, i], {0: spots[0]}, self.steps)
+            for j, at_alpha in enumerate(starts):
+                at_alpha[place] = spots[min(j, len(spots) - 1)]
         return starts
 
     def _rows(self, batch: tuple[Floats, list[Starts]], ctx: Context) -> Table:
         """All lambdas at some alphas."""
         rows = [self.setting.penalties(alpha, self.lambdas) for alpha in batch[0]]
         penalties, spots = np.concatenate(rows), []
-        walker = Walker(self.setting.net(penalties), self.steps)
+        net = self.setting.net(penalties)
         for row, starts in zip(rows, batch[1], strict=True):
-            spots += _travel(walker, row, starts)
-        net = walker.net
-        del walker
+            net, found = net.travel(row, starts, self.steps)
+            spots += found
         parts = net.blocks(len(spots))
         return stacked([self._finish(net, spots[part], penalties[part], ctx) for part in parts])
 
@@ -168,24 +179,3 @@ class RawFits:
                 held_out = on(keep & ~apart if turn else keep, first, family.criterion)[2]
             keep = by_prediction(family, held_out, self.setting.delta)
         return table | {"weights": keep}
-
-
-def _travel(walker: Walker, penalties: Floats, starts: Starts) -> list[Spot]:
-    """Down from the first start to the least lambda, and from there up to the largest."""
-    spots: dict[int, Spot] = {}
-
-    def arrive(place: int, start: Spot) -> None:
-        own = spots.get(place)
-        if own is None or own.subset.tobytes() != start.subset.tobytes():
-            found = walker.descend(start, penalties[place])
-            spots[place] = found if own is None or found.objective < own.objective else own
-
-    for place in range(min(starts), len(penalties)):
-        for start in filter(None, (spots.get(place - 1), starts.get(place))):
-            arrive(place, start)
-    for place in reversed(range(len(penalties) - 1)):
-        own, below = spots.get(place), spots[place + 1]
-        # On long data neighbours always differ in a few rows, and yet lead to the same fit.
-        if not (own and walker.net.long and np.mean(own.subset != below.subset) < 0.02):
-            arrive(place, below)
-    return [spots[place] for place in range(len(penalties))]
