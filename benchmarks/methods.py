@@ -1,6 +1,6 @@
 """Prediction and selection under contamination, by method: python -m benchmarks.methods
 
-The design follows the second of Alfons, Croux and Gelper (2013), with fewer noise columns.
+The design is in the style of Alfons, Croux and Gelper (2013).
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ SLOPES = np.zeros(P)
 SLOPES[[0, 1, 3, 6, 10]] = 1.5, 0.5, 1, 1.5, 1
 SCHEMES = ("No outliers", "Vertical outliers", "Leverage points", "Dense cluster")
 
-# Each gives the intercept and the slopes. The slow ones get smaller grids than their defaults.
+# Each gives the intercept and the slopes. R's pense and enetLTS are too slow for so many sets.
 PEERS = {
     "R: `cv.glmnet`": "as.numeric(coef(glmnet::cv.glmnet(x, y, nfolds = 5), s = 'lambda.min'))",
     "R: `sparseLTS`": "coef(robustHD::sparseLTS(x, y, lambda = 0.05, mode = 'fraction'))",
