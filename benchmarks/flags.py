@@ -1,6 +1,7 @@
 """Level and power of the outlier flags under default settings: python -m benchmarks.flags"""
 
 import math
+import sys
 
 import numpy as np
 import pandas as pd
@@ -47,8 +48,9 @@ def main() -> None:
     args = options(__doc__, 20, ROBUST)
     rows = []
     for n, p, share, shift in CASES:
-        # Long data give a precise rate from few sets.
-        sets = frames(n, p, share, shift, math.ceil(args.sets * min(60 / n, 1)))
+        # Long data give a precise rate from few sets, and large ones are slow.
+        count = math.ceil(args.sets * min(1, 60 / n, 100_000 / (n * p)))
+        sets = frames(n, p, share, shift, count)
         bad = round(share * n)
         row = {"n × p": f"{n} × {p:,}", "Outliers": f"{share:.0%} at {shift}σ" if bad else "none"}
         row["Sets"] = str(len(sets))
@@ -58,6 +60,7 @@ def main() -> None:
         if not args.no_r:
             row["R's `sparseLTS`"] = rates(flags_of_r(sets), bad) if n * p <= R_CELLS else ""
         rows.append(row)
+        print(*row.values(), sep="  ", file=sys.stderr)
     print("Per cent of clean rows flagged / of outliers found\n")
     print_table(pd.DataFrame(rows))
 

@@ -65,7 +65,9 @@ def corrected_residuals(refit: Refit, fit: Fit, ctx: Context) -> tuple[Floats, s
     typical = np.median(room[kept]) if linear else 1.0
     credit = np.sqrt(np.clip(room / max(typical, 1e-8), 1 / 16, 1))
     resid = _sharpened(data, held_out, credit, own_scale, min(3 * k, data.p, _MOST_STEPS))
-    return _standardised(resid, data.y, own_scale), "out-of-fold"
+    # With few rows the folds' fits differ in quality, which fattens the tails (from simulation).
+    allowance = 1 + min(150 / data.n**2, 0.08)
+    return _standardised(resid, data.y, own_scale) / allowance, "out-of-fold"
 
 
 def _out_of_fold(refit: Refit, fit: Fit, scores: Floats, ctx: Context) -> Floats:
