@@ -23,7 +23,7 @@ def main() -> None:
     rows = []
     for method in args.methods:
         skills = np.array([figures(method, genes, pd.Series(y, genes.index)) for y in noise])
-        cells = [f"{s.mean():.2f} ({s.min():.2f} to {s.max():.2f})" for s in skills.T]
+        cells = [f"{s.mean():z.2f} ({s.min():.2f} to {s.max():.2f})" for s in skills.T]
         rows.append([f"`{method}`", *cells])
     print("Skill: mean (least to greatest)\n")
     print_table(pd.DataFrame(rows, columns=["Method", f"`screen={KEPT}`", "Screened beforehand"]))
