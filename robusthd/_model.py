@@ -10,6 +10,7 @@ import pandas as pd
 
 from robusthd._data import Data
 from robusthd._design import Design
+from robusthd._design.tables import require_same_rows
 from robusthd._estimator import Estimator
 from robusthd._parallel import Context, one_blas_thread
 from robusthd._path import Fit
@@ -95,12 +96,21 @@ class Model:
 def per_row(design: Design, values: Any, name: str) -> Array:
     """One value per input row (or per complete row) as one per row of the design.
 
-    A Series whose index holds the design's row labels in another order is matched by label.
+    Where the data have row labels, a Series is matched to them, or refused.
     """
-    if isinstance(values, pd.Series) and values.index.is_unique and design.index.is_unique:
-        places = values.index.get_indexer(design.index)
-        if (places >= 0).all() and not isinstance(values.index, pd.RangeIndex):
-            return values.to_numpy()[places]
+    known = design.input_index
+    if isinstance(values, pd.Series) and known is not None:
+        given = values.index
+        # 0, 1, 2, ... may be labels, or may only count the rows.
+        counted = given.equals(pd.RangeIndex(len(known)))
+        if given.equals(design.index):
+            return values.to_numpy(copy=True)
+        if not counted and given.is_unique and design.index.is_unique:
+            places = given.get_indexer(design.index)
+            if (places >= 0).all():
+                return values.to_numpy()[places]
+        if not counted or known.isin(given).any():
+            require_same_rows(known, given, f"The data and {name}")
     array = np.array(values)
     if array.ndim == 1 and len(array) == design.n_input:
         return array[design.kept]

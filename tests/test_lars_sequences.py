@@ -215,3 +215,35 @@ def test_a_gap_in_a_series_does_not_shift_its_lags():
     assert_allclose(fit.predict(frame)[fit.resid.index], fit.fittedvalues)
     pd.testing.assert_series_equal(fit.forecast(frame[:-2]), fit.fittedvalues[-2:].rename("y"))
     assert fit.forecast().index[0] == frame.index[-1] + 1
+
+
+def test_grplars_on_the_random_splits_of_r():
+    case, frame = R["grplars_random_splits"], load("groups")
+    tests = np.array(case["test_rows"]) - 1
+    pairs = [(np.delete(np.arange(len(frame)), test), test) for test in tests]
+    fit = rhd.grplars("y ~ .", frame, crit="PE", cv=pairs, select_best="hastie")
+    assert_allclose(fit.path[["criterion", "se"]].T, [case["pe"], case["se"]], rtol=1e-9)
+    same_coefficients(fit, case["coefficients"], 1e-9)
+
+
+def test_grplars_on_the_bootstrap_samples_of_r():
+    case, frame = R["grplars_bootstrap"], load("groups")
+    samples = np.array(case["training_rows"]) - 1
+    pairs = [(train, np.setdiff1d(np.arange(len(frame)), train)) for train in samples]
+    fit = rhd.grplars("y ~ .", frame, crit="PE", cv=pairs)
+    apparent = [rhd.rmspe(frame["y"], fit.predict(s=s)) for s in case["steps"]]
+    mixed = 0.632 * fit.path["criterion"] + 0.368 * np.array(apparent)
+    assert_allclose([mixed, 0.632 * fit.path["se"]], [case["pe"], case["se"]], rtol=1e-9)
+
+
+def test_nan_stands_for_the_na_of_r():
+    fit = rhd.grplars("y ~ .", load("wide"), s_max=np.nan, s=(0, np.nan))
+    assert fit.path.equals(rhd.grplars("y ~ .", load("wide"), s=(0, None)).path)
+
+
+def test_time_series_without_a_criterion_keep_every_lag():
+    chosen, fit = (rhd.tslars("y ~ .", SERIES, crit=crit) for crit in ("BIC", None))
+    assert fit.lag == 3
+    with pytest.raises(ValueError, match="s="):
+        fit.forecast()
+    assert fit.at_lag(1).at_lag(chosen.lag).forecast(s=chosen.step).equals(chosen.forecast())

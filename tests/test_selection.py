@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from references import read_csv, read_json
-from sklearn.model_selection import KFold, RepeatedKFold
+from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, RepeatedKFold
 
 import robusthd as rhd
 
@@ -127,3 +127,39 @@ def test_screening_is_redone_in_every_training_set():
     assert (
         honest > 0.9 * noise.std() > 1.3 * rhd.lasso(wide[:, kept], noise).path["criterion"].min()
     )
+
+
+def test_a_series_per_row_is_matched_or_refused():
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=Y)
+    weights = pd.Series(np.linspace(0.1, 2, 40))
+    order = RNG.permutation(40)
+    shuffled = frame.iloc[order]
+
+    def params(*data, weights):
+        return rhd.elnet(*data, lambda_=0.1, weights=weights).params.to_numpy()
+
+    expected = params(X, Y, weights=weights.to_numpy())
+    for data, given in [
+        (("y ~ .", frame), weights[::-1]),
+        (("y ~ .", shuffled), weights.iloc[order]),
+        ((X[order], Y[order]), weights.iloc[order]),  # Arrays have no labels to match.
+        (("y ~ .", frame.rename(index=str)), weights),
+        (("y ~ .", frame.set_axis(LABELS)), weights.set_axis(LABELS)),
+    ]:
+        np.testing.assert_allclose(params(*data, weights=given), expected, atol=1e-9)
+    for data, given in [(shuffled, weights), (frame, weights.set_axis(np.arange(1, 41)))]:
+        with pytest.raises(ValueError, match="data and weights have different indexes"):
+            params("y ~ .", data, weights=given)
+    with pytest.raises(ValueError, match="data and cv have different indexes"):
+        rhd.lasso("y ~ .", shuffled, cv=pd.Series(LABELS))
+
+
+def test_a_predefined_split_counts_incomplete_rows():
+    y = np.where(np.arange(40) == 2, np.nan, Y)
+    paths = [rhd.lasso(X, y, lambda_=GRID, cv=cv).path for cv in (PredefinedSplit(LABELS), LABELS)]
+    pd.testing.assert_frame_equal(*paths)
+
+
+def test_a_splitter_that_needs_groups_is_told_how_to_get_them():
+    with pytest.raises(ValueError, match=r"GroupKFold.*grouping="):
+        curve(cv=GroupKFold(4))

@@ -37,6 +37,8 @@ class Design:
         The labels of the rows that were kept.
     kept : array of shape (n,)
         Their positions among the ``n_input`` rows of the input.
+    input_index : Index or None
+        The labels of all those rows; None for data that have none, such as arrays.
     response : Hashable
         The label of the response.
     classes : Index or None
@@ -55,6 +57,7 @@ class Design:
     index: pd.Index
     kept: Indices
     n_input: int
+    input_index: pd.Index | None
     response: Hashable
     classes: pd.Index | None
     groups: Indices
@@ -94,13 +97,13 @@ class Design:
 def _from_formula(formula: str, data: Any, intercept: bool | None) -> tuple[Table, Terms, Any, Any]:
     if data is None:
         raise TypeError("A formula needs data: pass a data frame or a dict of columns as data=.")
-    frame, _, named = to_frame(data, "data")
+    frame, has_rows, named = to_frame(data, "data")
     if not named:
         raise TypeError(
             f"A formula needs column names, and this {type(data).__name__} has none. "
             "Pass a data frame or a dict, or call with (X, y)."
         )
-    table = Table(frame, "data")
+    table = Table(frame, "data", has_rows)
     terms = parse_formula(formula, table)
     if intercept is not None and intercept != terms.intercept:
         remedy = "remove its '- 1' or '0 +'" if intercept else "add '- 1' to it"
@@ -132,7 +135,7 @@ def _from_arrays(X: Any, y: Any, intercept: bool | None) -> tuple[Table, Terms, 
         frame = frame.set_axis(y.index)
     if not named:
         frame = frame.set_axis([f"x{j + 1}" for j in range(frame.shape[1])], axis=1)
-    table, mains = Table(frame, "X"), np.arange(frame.shape[1])
+    table, mains = Table(frame, "X", has_rows or y_has_rows), np.arange(frame.shape[1])
     if named and (j := table.holding(y)) is not None:
         warn(f"The response {show(y.name)} is also a column of X, and is dropped there.")
         mains = np.delete(mains, j)
@@ -275,6 +278,7 @@ def build_design(
         index=index,
         kept=kept,
         n_input=len(table.index),
+        input_index=(table.index.copy(deep=True) if gaps else index) if table.has_rows else None,
         response=label,
         classes=classes,
         groups=layout.groups,

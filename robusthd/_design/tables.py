@@ -139,8 +139,9 @@ def to_series(data: Any, name: str) -> tuple[pd.Series, bool]:
 class Table:
     """A frame read by position, so that no label, repeated or odd, can mislead."""
 
-    def __init__(self, frame: pd.DataFrame, name: str) -> None:
+    def __init__(self, frame: pd.DataFrame, name: str, has_rows: bool = True) -> None:
         self.frame, self.name, self.index = frame, name, frame.index
+        self.has_rows = has_rows  # Whether the row labels are the user's own.
 
     @functools.cached_property
     def labels(self) -> list[Hashable]:

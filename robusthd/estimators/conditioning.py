@@ -11,6 +11,16 @@ from robusthd.preprocessing import robust_center_scale
 _FAR = 1e75  # In robust scales. Sums of squares of such values still do not overflow.
 
 
+def standardized(
+    values: Floats, center: Floats | float, scale: Floats | float, out: Floats | None = None
+) -> Floats:
+    """``(values - center) / scale``, 0 where the scale is, and clipped short of overflow."""
+    with np.errstate(over="ignore"):
+        out = np.subtract(values, center, out=out)
+        out /= np.where(scale > 0, scale, np.inf)
+    return np.clip(out, -_FAR, _FAR, out=out)
+
+
 @dataclass(frozen=True)
 class Conditioned:
     """``Z[:n] = (X - center) / scale``. Without an intercept nothing is centred."""
@@ -27,10 +37,8 @@ class Conditioned:
         scale = np.where(scale > 0, scale, np.where(center != 0, np.abs(center), 1.0))
         center = center * intercept
         Z = padded(*X.shape)
-        with np.errstate(over="ignore"):
-            np.subtract(X, center, out=Z[: len(X)])
-            Z /= scale
-        return cls(np.clip(Z, -_FAR, _FAR, out=Z), center, scale)
+        standardized(X, center, scale, out=Z[: len(X)])
+        return cls(Z, center, scale)
 
     def restore(self, intercepts: Floats, slopes: Floats) -> tuple[Floats, Floats]:
         """Coefficients on Z, (...,) and (..., p), as coefficients on X."""

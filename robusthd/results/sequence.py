@@ -1,5 +1,6 @@
 """Results of the LARS family."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -87,7 +88,8 @@ class TimeSeriesResults(GroupSequenceResults):
         fits = self._fit.path.extras.get("by_lag", {self.lag: self._fit})
         if lag not in fits:
             raise ValueError(f"p={p} was not fitted; the lag lengths are {list(fits)}.")
-        return type(self)(self.model, fits[lag])
+        path = replace(fits[lag].path, extras=fits[lag].path.extras | {"by_lag": fits})
+        return type(self)(self.model, replace(fits[lag], path=path))
 
     def forecast(self, newdata: Any = None, **point: Any) -> pd.Series:
         """The response at the h times after the last complete row, or after those of ``newdata``.

@@ -22,7 +22,6 @@ Scorer = Callable[[Array, Indices], tuple[Floats, Floats]]
 class Curve:
     values: Floats
     se: Floats  # With one repeat the loss's own; with several, their standard deviation.
-    by_repeat: Floats
     alongside: Any
 
 
@@ -74,4 +73,4 @@ def cross_validate(
     if len(losses) > 1:
         with np.errstate(over="ignore", invalid="ignore"):
             se = losses.std(axis=0, ddof=1)
-    return Curve(losses.mean(axis=0), se, losses, extra)
+    return Curve(losses.mean(axis=0), se, extra)

@@ -143,7 +143,14 @@ class Splitter(Scheme):
     splitter: Any  # From scikit-learn.
 
     def draw(self, data: Data, rng: np.random.Generator) -> Splits:
-        return _pooled(self.splitter.split(data.X, data.y), data.n)
+        try:
+            splits = list(self.splitter.split(data.X, data.y))
+        except ValueError as error:
+            raise ValueError(
+                f"cv={self.splitter!r} could not split the {data.n} rows: {error} If it needs "
+                "groups, give cv=fold_control(grouping=...) or the pairs from its split()."
+            ) from error
+        return _pooled(splits, data.n)
 
 
 @dataclass(frozen=True, eq=False)
@@ -222,7 +229,9 @@ def as_scheme(cv: Any, per_row: Callable[[Any, str], Array], n_input: int) -> Sc
         return replace(cv, grouping=codes(cv.grouping, "grouping"))
     if isinstance(cv, Scheme):
         return cv
-    if hasattr(cv, "get_n_splits"):
+    if hasattr(cv, "test_fold"):  # A PredefinedSplit counts the input's rows, incomplete ones too.
+        cv = cv.split()
+    elif hasattr(cv, "get_n_splits"):
         return Splitter(cv)
     if isinstance(cv, str) or not isinstance(cv, Iterable):
         return Folds(K=_validate.integer(cv, "cv, as a number of folds,", 2))

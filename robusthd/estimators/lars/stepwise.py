@@ -12,16 +12,19 @@ from robusthd._memory import require_memory
 from robusthd._parallel import Context
 from robusthd._path import Fit, Path, Points, Selection
 from robusthd._typing import Floats, Indices
-from robusthd.estimators.conditioning import Conditioned
+from robusthd.estimators.conditioning import Conditioned, standardized
 from robusthd.estimators.lars.cleaning import regression_weights, winsorizing_weights
 from robusthd.estimators.lars.sequencing import Entries, group_walk, plug_in_walk
 from robusthd.estimators.lars.span import Span
 from robusthd.estimators.lars.submodels import RegFun, fit_submodels, title_of
 from robusthd.preprocessing.huber import Winsorizer
-from robusthd.preprocessing.scaling import Scaler, scaled
+from robusthd.preprocessing.scaling import Scaler
 from robusthd.selection.rules import Tuning, gaussian_deviance
 
-_FAR = 1e75  # In scales; products of such values do not overflow.
+
+def _is_open(end: Any) -> bool:
+    """None, or NaN for R's NA."""
+    return end is None or (isinstance(end, float) and np.isnan(end))
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Steps:
 
     @classmethod
     def from_arguments(cls, s_max: Any, s: Any) -> "Steps":
-        s_max = None if s_max is None else _validate.integer(s_max, "s_max", 1)
+        s_max = None if _is_open(s_max) else _validate.integer(s_max, "s_max", 1)
         if s is None:
             return cls(s_max)
         ends = list(s) if np.ndim(s) else [s, s]
@@ -44,7 +47,7 @@ class Steps:
         if len(ends) not in (1, 2):
             raise ValueError(f"s must be one step, or (first, last); got {s!r}.")
         first = _validate.integer(ends[0], "s", 0)
-        if ends[-1] is None:
+        if _is_open(ends[-1]):
             return cls(s_max, first, halved=True)
         return cls(s_max, first, _validate.integer(ends[-1], "The last step in s", first))
 
@@ -163,9 +166,7 @@ class RobustGroupLars(GroupLars):
             middle = np.median(y)
             reach = 10 * np.median(np.abs(y - middle)[y != middle])
             y_center, y_scale, _ = self.scaler(np.clip(y, middle - reach, middle + reach))
-        with np.errstate(over="ignore"):
-            Z, z = scaled(data.X, center, scale), scaled(y, y_center, y_scale)[:, 0]
-        Z, z = np.clip(Z, -_FAR, _FAR, out=Z), np.clip(z, -_FAR, _FAR)
+        Z, z = standardized(data.X, center, scale), standardized(y, y_center, y_scale)[:, 0]
         extras = self.robust_walk(Z, z, entries, length, ctx)
         return extras | {"fell_back": data.columns[fell_back]}
 

@@ -39,8 +39,10 @@ class TimeSeriesLars(GroupLars):
             fits[lag] = replace(fit, path=replace(fit.path, extras=fit.path.extras | {"lag": lag}))
             bic = self.deviance(data, fit.path) + fit.path.df(data.intercept) * np.log(data.n)
             bics[lag] = bic[fit.selection.index or 0]
-        # Lags that choose the same model differ only by the error of the iteration.
-        best = next(fits[lag] for lag in fits if bics[lag] <= min(bics.values()) + 1e-6)
+        if tuning.crit is None:
+            best = fits[max(self.lags)]
+        else:  # Lags that choose the same model differ only by the error of the iteration.
+            best = next(fits[lag] for lag in fits if bics[lag] <= min(bics.values()) + 1e-6)
         return replace(best, path=replace(best.path, extras=best.path.extras | {"by_lag": fits}))
 
     def fit_point(self, data: Data, fit: Fit, point: Points, ctx: Context) -> Path:
@@ -60,8 +62,8 @@ def _lagged(
     formula: Any, data: Any, h: Any, p_max: Any, p: Any, shared: Shared
 ) -> tuple[LaggedDesign, tuple[int, ...]]:
     longest = _validate.integer(p_max, "p_max", 1) if p is None else _validate.integer(p, "p", 1)
-    if shared["crit"] is not None or p is None:
-        _validate.choice(shared["crit"], "crit, for time series (unless None with p=),", ("BIC",))
+    if shared["crit"] is not None:
+        _validate.choice(shared["crit"], "crit, for time series (unless None),", ("BIC",))
     horizon = _validate.integer(h, "h", 1)
     design = LaggedDesign.of(design_from(formula, data, shared), longest, horizon)
     return design, tuple(range(1 if p is None else longest, longest + 1))
@@ -92,7 +94,8 @@ def tslars(
     h : int
         The forecast horizon.
     p_max : int
-        Lag lengths from 1 to this are compared, on the same responses.
+        Lag lengths from 1 to this are compared, on the same responses. With ``crit=None`` the
+        result is that of the longest, and its ``at_lag`` gives the others.
     p : int, optional
         One fixed lag length instead.
     s_max, s
