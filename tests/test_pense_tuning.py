@@ -25,6 +25,14 @@ def test_elnet_curve_on_the_folds_of_r():
     np.testing.assert_allclose(fit.path["se"], case["cv"]["sd_corrected"], rtol=1e-4)
 
 
+def test_regmest_curve_on_the_folds_of_r():
+    # The loss is not convex, and some folds reach a lower minimum here than in the reference.
+    case = read_json("pense")["cases"]["tall_regmest_cv"]
+    options = {"scale": 1.5, "nlambda": 20, "y_scale": 1, "cv": np.transpose(case["cv"]["folds"])}
+    curve = rhd.regmest("y ~ .", read_csv("pense", "tall.csv"), **options).path["criterion"]
+    np.testing.assert_allclose(curve[4:], case["cv"]["mean_corrected"][4:], rtol=0.05)
+
+
 def test_the_naive_curve_is_the_tau_size_of_independent_fits():
     X, y = simulate()
     folds, options = np.arange(60) % 3, {"lambda_": [0.1, 0.01], "screen": 4, "rho": "huber"}

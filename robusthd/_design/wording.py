@@ -1,6 +1,6 @@
 """Pieces that the design's messages share."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,11 @@ def show(value: Any) -> str:
     return text if len(text) <= 80 else f"{text[:76]}...{text[-1]}"
 
 
-def listing(values: Iterable[Any], limit: int = 8) -> str:
+def listing(values: Iterable[Any], limit: int = 8, text: Callable[[Any], str] = show) -> str:
     """The first few values, and a count of the rest."""
     values = list(values)
     rest = f" and {len(values) - limit:,} more" if len(values) > limit else ""
-    return ", ".join(map(show, values[:limit])) + rest
+    return ", ".join(map(text, values[:limit])) + rest
 
 
 def quote(label: Hashable) -> str:

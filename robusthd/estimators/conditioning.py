@@ -6,19 +6,7 @@ import numpy as np
 
 from robusthd._cext.runtime import padded
 from robusthd._typing import Floats
-from robusthd.preprocessing import robust_center_scale
-
-_FAR = 1e75  # In robust scales. Sums of squares of such values still do not overflow.
-
-
-def standardized(
-    values: Floats, center: Floats | float, scale: Floats | float, out: Floats | None = None
-) -> Floats:
-    """``(values - center) / scale``, 0 where the scale is, and clipped short of overflow."""
-    with np.errstate(over="ignore"):
-        out = np.subtract(values, center, out=out)
-        out /= np.where(scale > 0, scale, np.inf)
-    return np.clip(out, -_FAR, _FAR, out=out)
+from robusthd.preprocessing.scaling import FAR, robust_center_scale, scaled
 
 
 @dataclass(frozen=True)
@@ -37,7 +25,7 @@ class Conditioned:
         scale = np.where(scale > 0, scale, np.where(center != 0, np.abs(center), 1.0))
         center = center * intercept
         Z = padded(*X.shape)
-        standardized(X, center, scale, out=Z[: len(X)])
+        scaled(X, center, scale, FAR, out=Z[: len(X)])
         return cls(Z, center, scale)
 
     def restore(self, intercepts: Floats, slopes: Floats) -> tuple[Floats, Floats]:

@@ -12,6 +12,8 @@ from robusthd._typing import Flags, Floats
 
 Statistic: TypeAlias = str | Callable[[Floats], float]
 
+FAR = 1e75  # In scales. Sums of squares of values clipped here do not overflow.
+
 
 def robust_center_scale(X: Floats) -> tuple[Floats, Floats, Flags]:
     """Each column's median and MAD, or its mean and sd where the MAD is 0; and where that was so.
@@ -25,11 +27,18 @@ def robust_center_scale(X: Floats) -> tuple[Floats, Floats, Flags]:
     return center_scale(X, True, True)
 
 
-def scaled(X: Floats, center: Floats, scale: Floats) -> Floats:
-    """``(X - center) / scale``, with zeros where the scale is 0."""
-    Z = X - center
-    Z /= np.where(scale > 0, scale, np.inf)
-    return Z
+def scaled(
+    X: Floats,
+    center: Floats | float,
+    scale: Floats | float,
+    limit: float | None = None,
+    out: Floats | None = None,
+) -> Floats:
+    """``(X - center) / scale``, with zeros where the scale is 0, and clipped to any ``limit``."""
+    with np.errstate(over=None if limit is None else "ignore"):
+        Z = np.subtract(X, center, out=out)
+        Z /= np.where(scale > 0, scale, np.inf)
+    return Z if limit is None else np.clip(Z, -limit, limit, out=Z)
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from robusthd._design.wording import listing
 from robusthd._typing import Array
 from robusthd.preprocessing import robust_center_scale
 from robusthd.results.importance import by_effect, worst_rows
-from robusthd.results.wording import count, listing, name, number
+from robusthd.results.wording import count, name, number
 
 if TYPE_CHECKING:
     from robusthd.results.base import Results
@@ -234,7 +235,7 @@ class Report:
     def _sequence(self) -> None:
         sequence = list(getattr(self.result, "sequence", ()))
         if sequence:
-            self.notes.insert(0, f"Order of entry: {listing(sequence, self.max_rows)}.")
+            self.notes.insert(0, f"Order of entry: {listing(sequence, self.max_rows, name)}.")
 
     def _ruled_out(self) -> None:
         selection, points = self.fit.selection, self.fit.path.points
@@ -257,14 +258,13 @@ class Report:
     def _columns(self) -> None:
         if self.design.baselines:
             pairs = [f"{name(k, 28)} = {name(v, 28)}" for k, v in self.design.baselines.items()]
-            self.notes.append(f"Baseline levels: {listing(pairs, self.max_rows)}.")
+            self.notes.append(f"Baseline levels: {listing(pairs, self.max_rows, name)}.")
         limit = self.max_rows // 4 + 1
         if len(aliased := getattr(self.result, "aliased", ())):
-            self.notes.append(f"Left out as linearly dependent: {listing(aliased, limit)}.")
+            self.notes.append(f"Left out as linearly dependent: {listing(aliased, limit, name)}.")
         if len(tied := self.design.columns[self._fell_back()]):
-            self.notes.append(
-                f"A fallback scale stands in for a robust scale of zero in {listing(tied, limit)}."
-            )
+            names = listing(tied, limit, name)
+            self.notes.append(f"A fallback scale stands in for a robust scale of zero in {names}.")
 
     def _fell_back(self) -> Array:
         """The columns that the estimator names, or else those with a MAD of zero."""

@@ -1,6 +1,6 @@
 """Numbers and labels as the summary and the plots show them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -32,12 +32,6 @@ def name(label: Hashable, width: int = 120) -> str:
         return text
     tail = (width - 3) // 2
     return f"{text[: width - 3 - tail]}...{text[-tail:]}"
-
-
-def listing(labels: Sequence[Any] | pd.Index, limit: int) -> str:
-    """The first few labels, and a count of the rest."""
-    rest = f" and {len(labels) - limit:,} more" if len(labels) > limit else ""
-    return ", ".join(name(label) for label in labels[:limit]) + rest
 
 
 def count(n: int, noun: str) -> str:

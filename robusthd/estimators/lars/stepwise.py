@@ -12,13 +12,13 @@ from robusthd._memory import require_memory
 from robusthd._parallel import Context
 from robusthd._path import Fit, Path, Points, Selection
 from robusthd._typing import Floats, Indices
-from robusthd.estimators.conditioning import Conditioned, standardized
+from robusthd.estimators.conditioning import Conditioned
 from robusthd.estimators.lars.cleaning import regression_weights, winsorizing_weights
 from robusthd.estimators.lars.sequencing import Entries, group_walk, plug_in_walk
 from robusthd.estimators.lars.span import Span
 from robusthd.estimators.lars.submodels import RegFun, fit_submodels, title_of
 from robusthd.preprocessing.huber import Winsorizer
-from robusthd.preprocessing.scaling import Scaler
+from robusthd.preprocessing.scaling import FAR, Scaler, scaled
 from robusthd.selection.rules import Tuning, gaussian_deviance
 
 
@@ -166,7 +166,7 @@ class RobustGroupLars(GroupLars):
             middle = np.median(y)
             reach = 10 * np.median(np.abs(y - middle)[y != middle])
             y_center, y_scale, _ = self.scaler(np.clip(y, middle - reach, middle + reach))
-        Z, z = standardized(data.X, center, scale), standardized(y, y_center, y_scale)[:, 0]
+        Z, z = scaled(data.X, center, scale, FAR), scaled(y, y_center, y_scale, FAR)[:, 0]
         extras = self.robust_walk(Z, z, entries, length, ctx)
         return extras | {"fell_back": data.columns[fell_back]}
 

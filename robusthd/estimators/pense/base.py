@@ -17,7 +17,7 @@ from robusthd._path import Path, Points
 from robusthd._typing import Flags, Floats
 from robusthd.estimators.pense.problem import Loss, Problem, Units, column_blocks
 
-_LEAST_ALPHA = 0.01  # The grid of a smaller alpha is that of this one.
+LEAST_ALPHA = 0.01  # The grid of a smaller alpha is that of this one.
 _WILD = 10.0  # Robust scales from a column's centre.
 _LIFTS = (30.0, 3.0)  # How far values beyond that may raise the grid's top, and its bottom.
 
@@ -154,7 +154,7 @@ class Family(Estimator):
         penalty, alphas = self.penalty, self.penalty.alphas
         if penalty.lambdas is None:
             top, base = self.entry_penalties(setup) / setup.lambda_unit
-            shares = np.maximum(alphas, _LEAST_ALPHA)[:, None]
+            shares = np.maximum(alphas, LEAST_ALPHA)[:, None]
             usual = shares * (1e-3 if setup.data.n > setup.problem.p else 1e-2) * (base / top)
             grids = (
                 top / shares * (penalty.min_ratio or usual) ** np.linspace(0, 1, penalty.nlambda)

@@ -12,8 +12,8 @@ from robusthd._cext.runtime import padded
 from robusthd._data import Data
 from robusthd._parallel import Context
 from robusthd._typing import Floats, Indices
+from robusthd.preprocessing.scaling import FAR, scaled
 
-_LARGEST = 1e100  # Standardised values are clipped here, so that their squares stay finite.
 _BLOCK = 100_000  # Values that one task standardises.
 
 
@@ -32,14 +32,6 @@ SQUARES = Loss("huber", 1e120)  # No residual reaches the bend.
 def column_blocks(n: int, p: int) -> list[slice]:
     step = max(_BLOCK // n, 1)
     return [slice(first, first + step) for first in range(0, p, step)]
-
-
-def _standardized(values: Floats, center: Floats | float, scale: Floats | float) -> Floats:
-    """In place."""
-    with np.errstate(over="ignore"):
-        values -= center
-        values /= scale
-    return np.clip(values, -_LARGEST, _LARGEST, out=values)
 
 
 def laid_out(values: Floats) -> Floats:
@@ -130,8 +122,8 @@ class Problem:
 
         n, free = self.n, np.flatnonzero(self.l2 == 0)
         stretch = np.sqrt(np.divide(1, self.l2, out=np.zeros(self.p), where=self.l2 > 0))
-        scaled = np.multiply(self.Z[:n].T, stretch[:, None], order="F")
-        Q, R = qr(scaled, overwrite_a=True, mode="economic", check_finite=False)
+        stretched = np.multiply(self.Z[:n].T, stretch[:, None], order="F")
+        Q, R = qr(stretched, overwrite_a=True, mode="economic", check_finite=False)
         unit = np.median(np.abs(R).max(axis=0)) or 1.0
         Q *= stretch[:, None] / unit
         l2 = np.r_[np.full(n, unit**-2.0), np.zeros(len(free))]
@@ -185,10 +177,10 @@ class Units:
 
         def fill(part: slice, _: Context) -> None:
             center, scale = self.center[labels[part]], self.scale[labels[part]]
-            Z[: data.n, part] = _standardized(data.X[:, places[part]], center, scale)
+            scaled(data.X[:, places[part]], center, scale, FAR, out=Z[: data.n, part])
 
         ctx.map(fill, column_blocks(data.n, len(places)), "standardising")
-        return Z, _standardized(data.y.copy(), self.y_center, self.y_scale)
+        return Z, scaled(data.y, self.y_center, self.y_scale, FAR)
 
     def coefficients(
         self, problem: Problem, solutions: Sequence[Solution]

@@ -15,7 +15,7 @@ from robusthd._parallel import Context
 from robusthd._path import Fit, Path, Points
 from robusthd._typing import Flags, Floats, Indices
 from robusthd.estimators.pense import costs
-from robusthd.estimators.pense.base import Setup, Solved
+from robusthd.estimators.pense.base import LEAST_ALPHA, Setup, Solved
 from robusthd.estimators.pense.problem import Loss, Problem
 from robusthd.estimators.pense.search import Effort
 from robusthd.estimators.pense.starts import Start
@@ -107,7 +107,7 @@ class Robust(Tuned):
                 if start.alpha in (None, alpha)
             ]
             own = replace(plan, starts=starts, guides=guides[number] if guides else None)
-            top = largest / max(alpha, 0.01)
+            top = largest / max(alpha, LEAST_ALPHA)
             minima = minimize(problem, lambdas, self._null(problem), top, own, ctx)
             return Solved(problem, lambdas, minima)
 
