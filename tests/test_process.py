@@ -144,7 +144,8 @@ def test_importing_loads_nothing_heavy():
 
 @pytest.mark.parametrize("build", [name for name in simd.AVAILABLE if name != simd.CHOSEN])
 def test_the_narrower_builds_agree(build):
-    code = "import sys; sys.path.append(''); import test_process as t; print(t.simd.CHOSEN, *sum(map(t.params, t.QUICK), []))"
+    code = "import sys; sys.path.append(''); import test_process as t; "
+    code += "print(t.simd.CHOSEN, *sum(map(t.params, t.QUICK), []))"
     env = os.environ | {"ROBUSTHD_SIMD": build}
     here = Path(__file__).parent
     chosen, *found = subprocess.check_output(

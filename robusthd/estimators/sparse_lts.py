@@ -22,7 +22,7 @@ from robusthd.estimators.trimming import consistency_factor, subset_size, trimme
 from robusthd.preprocessing import lambda_zero, screening_scores
 from robusthd.results.penalized import TrimmedResults
 
-GRID_SIZE = 16
+GRID_SIZE = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,8 @@ class SparseLTS(Estimator):
     def grid(self, data: Data) -> Points:
         if self.lambdas is not None:
             return {self.mode: self.lambdas}
-        smallest = 0.01 if data.p >= subset_size(self.alpha, data.n) / 2 else 0.002
+        # With many columns, smaller penalties nearly interpolate the subset and predict no better.
+        smallest = 0.02 if data.p >= subset_size(self.alpha, data.n) / 2 else 0.002
         return {"fraction": np.geomspace(1, smallest, GRID_SIZE)}
 
     def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
@@ -179,7 +180,7 @@ def sparse_lts(
     ----------
     {data}
     lambda_ : float or array_like, optional
-        The penalty, or a grid to select from. The default is a grid of 16 fractions of `lambda0`.
+        The penalty, or a grid to select from. The default is a grid of 15 fractions of `lambda0`.
     mode : {"lambda", "fraction"}
         With "fraction", ``lambda_`` is multiplied by the `lambda0` of the rows being fitted.
     alpha : float
