@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from .. import _validate
 from .._typing import Flags, Floats, Indices
 from ..exceptions import warn
 from . import columns
@@ -232,10 +233,8 @@ def build_design(
     response : {"numeric", "classes"}
         How to read the response.
     """
-    if not isinstance(missing, str) or missing not in ("drop", "raise"):
-        raise ValueError(f"missing must be 'drop' or 'raise', not {show(missing)}.")
-    if not (intercept is None or isinstance(intercept, bool | np.bool_)):
-        raise TypeError(f"intercept must be True or False, not {show(intercept)}.")
+    missing = _validate.choice(missing, "missing", ("drop", "raise"))
+    intercept = None if intercept is None else _validate.flag(intercept, "intercept")
     formula, named = first if isinstance(first, str) else None, True
     if formula is not None:
         table, terms, given, label = _from_formula(formula, second, intercept)

@@ -53,7 +53,8 @@ class Results(Assessments, Displays):
         s : int
             A step, for the LARS family.
         lambda_, alpha : float
-            In the units of ``path``. A point off the grid is fitted, not interpolated.
+            In the units of ``path``. A point off the grid is fitted, not interpolated. One of
+            the path's values of ``alpha``, given alone, stands for the best penalty at that value.
         fit : {"reweighted", "raw"}
             Which fit of a trimmed estimator.
         """
@@ -76,9 +77,19 @@ class Results(Assessments, Displays):
     def _move(self, fit: Fit, point: dict[str, Any]) -> Fit:
         grid = fit.path.points
         keywords = {"step": "s", "lambda": "lambda_", "alpha": "alpha"}
+        if "lambda" in grid and "alpha" not in grid and "alpha" in point:
+            own = getattr(self.model.spec.estimator, "alpha", 1.0)
+            if _validate.number(point["alpha"], "alpha") == own:  # It repeats the result's own.
+                del point["alpha"]
+                if not point:
+                    return fit
         for name in point.keys() - grid.keys():
             offered = " and ".join(f"{keywords[each]}=" for each in keywords if each in grid)
             raise ValueError(f"{keywords[name]}= does not apply here; use {offered or 'no point'}.")
+        if {"step", "lambda"} <= point.keys():
+            raise ValueError("Give s= or lambda_=, not both: each fixes the point.")
+        if point.keys() == {"alpha"} and (best := self._best_at(fit, point["alpha"])) is not None:
+            return _moved(fit, best)
         target: Points = {}
         for name in filter(grid.__contains__, keywords):
             if name in point:
@@ -86,8 +97,15 @@ class Results(Assessments, Displays):
                 value = _validate.number(point[name], keywords[name], 0, high)
             elif "step" in grid:  # Steps and lambda are two names for a place on one curve.
                 continue
+            elif np.ptp(grid[name]) == 0:
+                value = grid[name][0]
+            elif fit.selection.index is None:
+                raise ValueError(
+                    f"Give {keywords[name]}= too: the path has several, and with crit=None none of "
+                    "them is selected."
+                )
             else:
-                value = grid[name][0 if np.ptp(grid[name]) == 0 else fit.index]
+                value = grid[name][fit.index]
             target[name] = np.array([value])
         matches = np.all([np.isclose(grid[k], v, 1e-10, 0) for k, v in target.items()], axis=0)
         if matches.any():
@@ -103,6 +121,22 @@ class Results(Assessments, Displays):
             return single
         raw = replace(single, path=path.raw)
         return raw if fit.raw is None else replace(single, raw=raw)
+
+    def _best_at(self, fit: Fit, alpha: Any) -> int | None:
+        """The point that the criterion selects among those with this alpha, if there is one."""
+        alphas, selection = fit.path.points["alpha"], fit.selection
+        among = np.isclose(alphas, _validate.number(alpha, "alpha", 0, 1), 1e-10, 0)
+        if selection.values is None or among[fit.index]:
+            return None
+        among &= np.isfinite(selection.values)
+        if selection.excluded is not None:
+            among &= ~selection.excluded
+        if not among.any():
+            return None
+        values = np.where(among, selection.values, np.inf)
+        if selection.se is None:
+            return int(np.argmin(values))
+        return self.model.spec.tuning.choose(values, selection.se)
 
     def _fit_point(self, point: Points) -> Path:
         spec, data, columns = self.model.spec, self.model.data, self._fit.columns
