@@ -109,7 +109,7 @@ def test_grid_of_alphas(nci100):
     fit = rhd.elnet("y ~ .", nci100, alpha=[0.2, 0.9], nlambda=6)
     ax = drawn(fit.plot_crit())
     for mesh, (_, curve) in zip(ax.collections, fit.path.groupby("alpha"), strict=True):
-        curve, edges = curve.sort_values("lambda"), mesh.get_coordinates()[0, :, 0]
+        curve, edges = curve.sort_values("lambda"), np.asarray(mesh.get_coordinates())[0, :, 0]
         np.testing.assert_array_equal(mesh.get_array()[0], curve["criterion"])
         assert (edges[:-1] < curve["lambda"]).all() and (curve["lambda"] < edges[1:]).all()
     assert list(line(ax, "Selected").get_xydata()[0]) == [fit.lambda_, fit.alpha == 0.9]
