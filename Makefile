@@ -30,7 +30,7 @@ sanitize: $(VENV)/.package $(VENV)/.tools
 	ROBUSTHD_DEBUG=1 CFLAGS="-fsanitize=address -fno-omit-frame-pointer" LDFLAGS=-fsanitize=address \
 	  $(PY) setup.py --quiet build --build-base build/sanitize --build-lib build/sanitize/lib
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
-	  ASAN_OPTIONS=detect_leaks=0 PYTHONPATH=$(CURDIR)/build/sanitize/lib PYTHONSAFEPATH=1 \
+	  ASAN_OPTIONS=detect_leaks=0 PYTHONPATH=$(CURDIR)/build/sanitize/lib:$(CURDIR) PYTHONSAFEPATH=1 \
 	  $(PY) -m pytest -n auto -m "not slow"
 
 clean:

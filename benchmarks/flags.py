@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 import robusthd as rhd
-from benchmarks.harness import run_r
+from benchmarks.harness import print_table, run_r
 from benchmarks.problems import simulated
-from benchmarks.simulation import ROBUST, options, print_table
+from benchmarks.simulation import ROBUST, options
 
 # Rows, columns, the share of outliers, and their shift in noise standard deviations.
 CASES = [
@@ -62,7 +62,8 @@ def main() -> None:
         rows.append(row)
         print(*row.values(), sep="  ", file=sys.stderr)
     print("Per cent of clean rows flagged / of outliers found\n")
-    print_table(pd.DataFrame(rows))
+    table = pd.DataFrame(rows)
+    print_table(table.to_dict("records"))
 
 
 if __name__ == "__main__":

@@ -73,12 +73,12 @@ def fastest(call: Callable[[], Any]) -> tuple[float, Any]:
     return min(times), result
 
 
-def print_table(rows: Iterable[dict[str, str]]) -> None:
+def print_table(rows: Iterable[dict[str, Any]]) -> None:
     """As Markdown, each row as soon as it is ready."""
     for number, row in enumerate(rows):
         if number == 0:
             print("\n| " + " | ".join(row) + " |\n" + "|---" * len(row) + "|")
-        print("| " + " | ".join(row.values()) + " |", flush=True)
+        print("| " + " | ".join(map(str, row.values())) + " |", flush=True)
 
 
 def figure(value: float) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 import robusthd as rhd
-from benchmarks.harness import run_r
-from benchmarks.simulation import ROBUST, options, print_table
+from benchmarks.harness import print_table, run_r
+from benchmarks.simulation import ROBUST, options
 
 N, P, N_TEST, BAD, NOISE = 100, 200, 1000, 10, 0.5
 SLOPES = np.zeros(P)
@@ -73,7 +73,8 @@ def main() -> None:
             column[name] = summary(coefficients_of_r(call, sets))
         columns[scheme] = column
     print(f"Test RMSE (the noise is {NOISE}) / false positives / false negatives\n")
-    print_table(pd.DataFrame(columns).rename_axis("Method").reset_index())
+    table = pd.DataFrame(columns).rename_axis("Method").reset_index()
+    print_table(table.to_dict("records"))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 import robusthd as rhd
-from benchmarks.simulation import ROBUST, options, print_table
+from benchmarks.harness import print_table
+from benchmarks.simulation import ROBUST, options
 
 KEPT = 100
 
@@ -26,7 +27,8 @@ def main() -> None:
         cells = [f"{s.mean():z.2f} ({s.min():.2f} to {s.max():.2f})" for s in skills.T]
         rows.append([f"`{method}`", *cells])
     print("Skill: mean (least to greatest)\n")
-    print_table(pd.DataFrame(rows, columns=["Method", f"`screen={KEPT}`", "Screened beforehand"]))
+    table = pd.DataFrame(rows, columns=["Method", f"`screen={KEPT}`", "Screened beforehand"])
+    print_table(table.to_dict("records"))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,8 @@
-"""What the simulation studies share: their command line, their methods and their tables."""
+"""What the simulation studies share: their command line and their methods."""
 
 import argparse
 import warnings
 from collections.abc import Iterable
-
-import pandas as pd
 
 from robusthd.exceptions import ConvergenceWarning
 
@@ -18,11 +16,3 @@ def options(description: str | None, sets: int, methods: Iterable[str]) -> argpa
     parser.add_argument("--no-r", action="store_true", help="leave out the columns that need R")
     warnings.simplefilter("ignore", ConvergenceWarning)
     return parser.parse_args()
-
-
-def print_table(table: pd.DataFrame) -> None:
-    """As Markdown, without the index."""
-    rows = [list(table.columns), ["---"] * table.shape[1], *table.to_numpy().tolist()]
-    print(
-        "\n".join("| " + " | ".join(map(str, row)) + " |" for row in rows), end="\n\n", flush=True
-    )

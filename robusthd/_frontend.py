@@ -15,7 +15,7 @@ from robusthd._model import Model, Spec, per_row
 from robusthd._parallel import Context
 from robusthd._spellings import unknown_argument
 from robusthd._typing import Seed
-from robusthd.exceptions import ConvergenceWarning, warn
+from robusthd.exceptions import ConvergenceWarning, RobustHDWarning, warn
 from robusthd.results.base import Results
 from robusthd.selection import losses
 from robusthd.selection.rules import Tuning
@@ -117,6 +117,13 @@ def front_end(
         def wrapper(*args: Any, **kwargs: Any) -> Returned:
             for name in kwargs.keys() - signature.parameters.keys():
                 raise unknown_argument(function.__name__, name, signature.parameters)
+            unheeded = [name for name in ("cv", "cost") if kwargs.get(name) is not None]
+            if unheeded and "crit" not in kwargs and values["crit"] == "BIC":
+                warn(
+                    f"{function.__name__}() selects by BIC, so {unheeded[0]}= has no effect. "
+                    "Add crit='CV' to cross-validate.",
+                    RobustHDWarning,
+                )
             return function(*args, **(values | kwargs))
 
         doc = inspect.cleandoc(function.__doc__ or "")

@@ -26,6 +26,13 @@ Result = TypeVar("Result")
 
 _IN_FLIGHT = 64  # Tasks on the user's executor at a time; each carries a copy of the data.
 _WAIT = 0.1  # Seconds; the main thread must wake up to see Ctrl-C.
+_BLOCK = 100_000  # Values that one task standardises.
+
+
+def column_blocks(n: int, p: int) -> list[slice]:
+    """Runs of p columns of n rows, each small enough to stay in the cache."""
+    step = max(_BLOCK // n, 1)
+    return [slice(first, first + step) for first in range(0, p, step)]
 
 
 def usable_cores() -> int:
@@ -146,6 +153,11 @@ class Context:
                 results.append(call())
                 progress.advance(1)
             return results
+
+    def by_columns(self, task: Callable[[slice], Result], n: int, p: int) -> list[Result]:
+        """``task`` for each block of columns. A block has 8 or more, as each may also read y."""
+        blocks = column_blocks(min(n, _BLOCK // 8), max(p, 1))
+        return self.map(lambda block, _: task(block), blocks, "columns")
 
 
 def _run_remotely(call: Callable[[], Result]) -> Result:

@@ -163,3 +163,8 @@ def test_a_predefined_split_counts_incomplete_rows():
 def test_a_splitter_that_needs_groups_is_told_how_to_get_them():
     with pytest.raises(ValueError, match=r"GroupKFold.*grouping="):
         curve(cv=GroupKFold(4))
+
+
+def test_folds_that_the_default_criterion_would_ignore_are_pointed_out():
+    with pytest.warns(rhd.RobustHDWarning, match="crit='CV'"):
+        rhd.grplars(X, Y, cv=3)

@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from robusthd._typing import Flags, Floats
+from robusthd.preprocessing.huber import chi2_quantile
 from robusthd.preprocessing.scaling import robust_center_scale, scaled
 
 LEVEL = 0.975
@@ -18,20 +19,18 @@ def robust_distances(X: Floats) -> tuple[Floats, float]:
     The scatter of the central rows is shrunk toward the identity, in robust units. Concentration
     steps find those rows, from the half nearest to the medians.
     """
-    from scipy.special import chdtri
-
     center, scale, discrete = robust_center_scale(X)
     low, high = X.min(axis=0), X.max(axis=0)
     # A dummy is scaled as if its two values were equally common: a level is no leverage point.
     dummy = ((low == X) | (high == X)).all(axis=0) & (scale > 0)
     scale = np.where(dummy, high / 2 - low / 2, scale)
-    Z = np.clip(scaled(X, center, scale), -_FAR, _FAR)[:, scale > 0]
+    Z = scaled(X, center, scale, _FAR)[:, scale > 0]
     discrete = (discrete | dummy)[scale > 0]
     n, k = Z.shape
     if k == 0:
         return np.zeros(n), math.inf
     # With ties the median distance can be near 0, and says nothing about the spread.
-    least = chdtri(k, 1 - LEVEL) * discrete.any()
+    least = chi2_quantile(k, LEVEL) * discrete.any()
     if k > n:  # The identity looks the same in any basis, so that of the rows' span will do.
         values, vectors = np.linalg.eigh(Z @ Z.T)
         Z, discrete = vectors * np.sqrt(np.maximum(values, 0)), np.zeros(n, bool)
@@ -42,8 +41,8 @@ def robust_distances(X: Floats) -> tuple[Floats, float]:
         central = squares <= max(_limit(squares, k), least)
         squares = _squares(Z, central, discrete, k, _typical_variance(Z[central], k))
     if (typical := np.median(squares)) > 0:
-        squares *= min(chdtri(k, 0.5) / typical, 1.25 if least else math.inf)
-    return np.sqrt(squares), math.sqrt(max(_limit(squares, k), chdtri(k, 1 - LEVEL)))
+        squares *= min(chi2_quantile(k, 0.5) / typical, 1.25 if least else math.inf)
+    return np.sqrt(squares), math.sqrt(max(_limit(squares, k), chi2_quantile(k, LEVEL)))
 
 
 def _typical_variance(Z: Floats, k: int) -> float:
@@ -74,10 +73,8 @@ def _limit(squares: Floats, k: int) -> float:
 
     Cube roots of such squares are close to normal (Wilson and Hilferty).
     """
-    from scipy.special import chdtri
-
     roots = np.cbrt(squares)
     middle = np.median(roots)
     spread = np.median(np.abs(roots - middle)) / NormalDist().inv_cdf(0.75)
-    nominal = middle**3 * chdtri(k, 1 - LEVEL) / chdtri(k, 0.5)
+    nominal = middle**3 * chi2_quantile(k, LEVEL) / chi2_quantile(k, 0.5)
     return max(nominal, (middle + NormalDist().inv_cdf(LEVEL) * spread) ** 3)

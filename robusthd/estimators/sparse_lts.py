@@ -54,8 +54,12 @@ class SparseLTS(Estimator):
                 "Use a positive lambda_ and initial='sparse', or fewer predictors."
             )
         if "fraction" in grid:
-            values = values * lambda_zero(data.X, data.y, self.normalize, data.intercept)
-        search = _Search(self, data, values, h)
+
+            def largest(part: slice) -> float:
+                return lambda_zero(data.X[:, part], data.y, self.normalize, data.intercept)
+
+            values = values * max(ctx.by_columns(largest, data.n, data.p))
+        search = _Search(self, data, values, h, ctx)
         found = search.run(list(range(len(values))), self.nsamp, ctx)
         best = merged(candidates.best(1) for candidates in found)
         return search.reweight(best.subsets.astype(bool), best.states[:, 1:])
@@ -68,9 +72,11 @@ class SparseLTS(Estimator):
 class _Search(SubsetSearch):
     """Works on conditioned X and y, and translates the penalty and the results."""
 
-    def __init__(self, options: SparseLTS, data: Data, lambdas: Floats, h: int) -> None:
+    def __init__(
+        self, options: SparseLTS, data: Data, lambdas: Floats, h: int, ctx: Context
+    ) -> None:
         self.options, self.data, self.lambdas, self.h = options, data, lambdas, h
-        self.x = Conditioned.of(data.X, data.intercept)
+        self.x = Conditioned.of(data.X, data.intercept, ctx)
         self.y = Conditioned.of(data.y[:, None], data.intercept)
         self.z = self.y.Z[: data.n, 0]
         self.half_lambdas = lambdas / (2 * self.y.scale[0])
@@ -91,8 +97,8 @@ class _Search(SubsetSearch):
         stretch = math.sqrt(self.h / problem.h) if self.options.normalize else 1
         problem.l1 = problem.h * self.half_lambdas[point] * stretch
 
-    def relevance(self) -> Floats:
-        return screening_scores(self.data.X, self.data.y)
+    def relevance(self, Z: Floats) -> Floats:
+        return screening_scores(Z, self.z)
 
     def outlyingness(self) -> list[Floats]:
         (in_x,) = super().outlyingness()

@@ -23,7 +23,8 @@ from robusthd._typing import Array, Floats, Indices
 CHUNK = 64  # Starts that share a sample.
 SAMPLE_COLUMNS = (64, 24, 16, 32)  # By chunk: varied sizes find varied minima.
 SAMPLE_ROWS = 200
-MIDDLE_ROWS = 1500  # On long data the survivors race again on this many rows.
+MIDDLE_ROWS = 1500  # On long data the survivors race again on this many rows,
+MIDDLE_COLUMNS = 1500  # and on very wide data on this many columns.
 SMALL = 30_000  # Cells. Small problems have the most rugged objectives, and are cheap to walk.
 AGREEMENT = 0.6  # Unless this share of chunks finds their best subset, they get more starts,
 EXTRA_ROUNDS = 2  # up to this many times.
@@ -97,8 +98,8 @@ class SubsetSearch(ABC):
         """Set the penalty of one point of the path, allowing for ``problem.h``."""
 
     @abstractmethod
-    def relevance(self) -> Floats:
-        """How likely each column is to matter."""
+    def relevance(self, Z: Floats) -> Floats:
+        """How likely each of these columns is to matter."""
 
     def outlyingness(self) -> list[Floats]:
         """Rankings of the rows whose best parts are starts that gross outliers cannot spoil."""
@@ -126,7 +127,7 @@ class SubsetSearch(ABC):
         sizes = np.diff(np.arange(n_chunks + 1) * n_starts // n_chunks).tolist()
         places = ((np.arange(n_chunks) + 0.5) * len(points) / n_chunks).astype(int).tolist()
         chunks = [(i, sizes[i], points[places[i]]) for i in range(n_chunks)]
-        orders = self._column_orders() if self.p > 1.25 * min(SAMPLE_COLUMNS) else []
+        orders = self._column_orders(ctx)
         thorough = len(points) == 1 and self.Z.size <= SMALL
         race = functools.partial(self._race, orders, self.outlyingness(), 16 if thorough else 8)
         parallel = self.Z.size >= THREADS_PAY
@@ -149,13 +150,18 @@ class SubsetSearch(ABC):
         finished = ctx.map(finish, [lane for lane in lanes if lane], "finalists", parallel=parallel)
         return [merged(lane).best(n_finalists) for lane in zip(*finished, strict=True)]
 
-    def _column_orders(self) -> list[Indices]:
+    def _column_orders(self, ctx: Context) -> list[Indices]:
         """The likeliest columns first. Leverage points can mask a column's relevance, so the
         first order also favours columns with many outlying values."""
-        relevance = self.relevance()
-        outlying = np.count_nonzero((self.Z > 2.5) | (self.Z < -2.5), axis=0) / self.n
-        scores = relevance + 3 * np.maximum(outlying - 0.03, 0), relevance
-        return [np.argsort(-score, kind="stable") for score in scores]
+        if self.p <= 1.25 * min(SAMPLE_COLUMNS):
+            return [np.arange(self.p)] * 2
+
+        def scores(part: slice) -> Floats:
+            Z = self.Z[: self.n, part]
+            relevance, outlying = self.relevance(Z), np.mean(np.abs(Z) > 2.5, axis=0)
+            return np.array([relevance + 3 * np.maximum(outlying - 0.03, 0), relevance])
+
+        return list(np.argsort(-np.hstack(ctx.by_columns(scores, self.n, self.p)), kind="stable"))
 
     def _at(self, problem: TrimmedProblem, point: int, *start: Any, **how: Any) -> Candidates:
         self.aim(problem, point)
@@ -193,12 +199,8 @@ class SubsetSearch(ABC):
     ) -> Candidates:
         """One chunk of starts, from a sample of the data to a few steps on all of it."""
         number, count, point = chunk
-        rng, columns, cautious = ctx.rng(), np.arange(self.p), number % 2 == 1
-        wanted = SAMPLE_COLUMNS[number % len(SAMPLE_COLUMNS)]
-        if self.p > 1.25 * wanted:
-            likely, order = wanted // 2, orders[number % 3 == 2]
-            others = likely + rng.choice(self.p - likely, wanted - likely, replace=False)
-            columns = np.sort(np.concatenate([order[:likely], order[others]]))
+        rng, cautious, order = ctx.rng(), number % 2 == 1, orders[number % 3 == 2]
+        columns = self._some_columns(order, SAMPLE_COLUMNS[number % len(SAMPLE_COLUMNS)], rng)
         small, rows = self._sample(SAMPLE_ROWS, columns, cautious, rng)
         self.aim(small, point)
         small.be_rough()
@@ -212,10 +214,12 @@ class SubsetSearch(ABC):
             field = descend(small, field.best(CHUNK // 4), 2, refits=False)
         field = field.best(promoted if all_rows else 4)
 
-        K = self.n_scores
-        states = np.zeros((len(field.states), K * (self.p + 1)))
-        slopes = K + (np.arange(K)[:, None] * self.p + columns).ravel()
-        states[:, :K], states[:, slopes] = field.states[:, :K], field.states[:, K:]
+        if all_rows and self.p > 5 * MIDDLE_COLUMNS:
+            more = np.union1d(columns, self._some_columns(order, MIDDLE_COLUMNS, rng))
+            middle, _ = self._sample(self.n, more, False, rng)
+            states = self._widened(field.states, np.searchsorted(more, columns), len(more))
+            field, columns = self._at(middle, point, field.subsets, states, 1, 1).best(4), more
+        states = self._widened(field.states, columns, self.p)
         if self._long:
             middle, _ = self._sample(MIDDLE_ROWS, np.arange(self.p), cautious, rng)
             starts = middle.subsets_from_states(states)
@@ -227,6 +231,22 @@ class SubsetSearch(ABC):
             states = np.vstack([states, *[states[0]] * len(rankings)])
         steps = 4 if all_rows and self.Z.size <= SMALL else 1
         return self._at(whole, point, starts, states, steps, 1)
+
+    def _some_columns(self, order: Indices, count: int, rng: np.random.Generator) -> Indices:
+        """Half of them the likeliest, and half at random."""
+        if self.p <= 1.25 * count:
+            return np.arange(self.p)
+        likely = count // 2
+        others = likely + rng.choice(self.p - likely, count - likely, replace=False)
+        return np.sort(np.concatenate([order[:likely], order[others]]))
+
+    def _widened(self, states: Floats, places: Indices, width: int) -> Floats:
+        """States whose columns lie at these places among ``width``."""
+        K = self.n_scores
+        wide = np.zeros((len(states), K * (width + 1)))
+        wide[:, :K] = states[:, :K]
+        wide[:, K + (np.arange(K)[:, None] * width + places).ravel()] = states[:, K:]
+        return wide
 
     @property
     def _long(self) -> bool:

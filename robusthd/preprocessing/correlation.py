@@ -1,6 +1,5 @@
 """Robust correlations of labelled data, and the penalty estimated from them."""
 
-import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,10 +69,6 @@ class _Correlator:
         ctx.map(fill, [range(first, p, tasks) for first in range(tasks)], "correlations")
         M[scale == 0] = M[:, scale == 0] = np.nan
         return M
-
-
-def _block(correlator: _Correlator, X: Floats, y: Floats, columns: slice, _: Context) -> Floats:
-    return correlator.against(X[:, columns], y)
 
 
 @r_spellings
@@ -155,10 +150,9 @@ def cor_huber(
     if other.values.shape[1] != 1:
         raise ValueError("x and y are both tables; make one a vector, or join them and omit y.")
     n, p = table.values.shape
-    width = max(_TASK // n, 1)
-    task = functools.partial(_block, correlator, table.values, other.values[:, 0])
-    blocks = [slice(first, first + width) for first in range(0, p, width)]
-    return table.by_column(np.concatenate(ctx.map(task, blocks, "correlations")))
+    X, target = table.values, other.values[:, 0]
+    parts = ctx.by_columns(lambda part: correlator.against(X[:, part], target), n, p)
+    return table.by_column(np.concatenate(parts))
 
 
 @r_spellings

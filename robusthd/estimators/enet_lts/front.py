@@ -181,7 +181,7 @@ def lambda00(x: Any, y: Any, *, const: float = 2.0) -> float:
     const = _validate.number(const, "const", 0, strict=True)
     design = build_design(x, y, response="classes")
     _require_two_classes(design, "lambda00", "Merge some, or compare two at a time.")
-    Z = np.clip(scaled(design.X, *robust_center_scale(design.X)[:2]), -const, const)
+    Z = scaled(design.X, *robust_center_scale(design.X)[:2], const)
     ones, n, scale = design.y == 1, len(Z), robust_center_scale(Z)[1]
     gap = np.abs(np.median(Z[ones], axis=0) - np.median(Z[~ones], axis=0))
     balance = math.sqrt(ones.sum() / n * (n - ones.sum()) / (n - 1))

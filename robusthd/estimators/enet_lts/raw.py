@@ -91,9 +91,9 @@ class _Search(SubsetSearch):
             found[point] = merged([candidates, own]).best(1)
         return merged(found)
 
-    def relevance(self) -> Floats:
+    def relevance(self, Z: Floats) -> Floats:
         n_classes = 0 if isinstance(self.family, Gaussian) else len(self.quota)
-        return screening_scores(self.Z[: self.n], self.family.y, n_classes)
+        return screening_scores(Z, self.family.y, n_classes)
 
     def outlyingness(self) -> list[Floats]:
         (in_x,) = super().outlyingness()

@@ -93,7 +93,9 @@ class GroupLars(Estimator):
         length = min(max(self.steps.length(data.n, sizes), steps.max()), len(sizes), data.n)
         require_memory(4 * data.n * length, f"A sequence of {length:,} steps", "Lower s_max.")
         capacity = int(np.sort(sizes)[::-1][:length].sum())
-        span = Span(Conditioned.of(data.X, data.intercept).Z[: data.n], data.intercept, capacity)
+        span = Span(
+            Conditioned.of(data.X, data.intercept, ctx).Z[: data.n], data.intercept, capacity
+        )
         entries = Entries(span, group_of)
         extras = self.walk(data, entries, length, ctx) if length else {}
         columns, widths = np.array(span.columns, dtype=np.intp), np.array(entries.widths)

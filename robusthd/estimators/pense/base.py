@@ -12,10 +12,10 @@ from robusthd._cext.descent import Solution
 from robusthd._data import Data
 from robusthd._estimator import Estimator
 from robusthd._memory import require_memory
-from robusthd._parallel import Context
+from robusthd._parallel import Context, column_blocks
 from robusthd._path import Path, Points
 from robusthd._typing import Flags, Floats
-from robusthd.estimators.pense.problem import Loss, Problem, Units, column_blocks
+from robusthd.estimators.pense.problem import Loss, Problem, Units
 
 LEAST_ALPHA = 0.01  # The grid of a smaller alpha is that of this one.
 _WILD = 10.0  # Robust scales from a column's centre.

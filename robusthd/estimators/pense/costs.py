@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from robusthd._parallel import column_blocks
 from robusthd._typing import Array, Floats, Indices
-from robusthd.estimators.pense.problem import column_blocks
 from robusthd.scale import tau_terms
 
 WEIGHTED = {"wrmspe": 2, "wmape": 1}  # The power of the errors that is averaged.

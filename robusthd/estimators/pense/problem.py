@@ -10,11 +10,9 @@ from robusthd._cext import rho_arrays
 from robusthd._cext.descent import LEAST_SCALE, Descent, Solution
 from robusthd._cext.runtime import padded
 from robusthd._data import Data
-from robusthd._parallel import Context
+from robusthd._parallel import Context, column_blocks
 from robusthd._typing import Floats, Indices
 from robusthd.preprocessing.scaling import FAR, scaled
-
-_BLOCK = 100_000  # Values that one task standardises.
 
 
 @dataclass(frozen=True)
@@ -27,11 +25,6 @@ class Loss:
 
 
 SQUARES = Loss("huber", 1e120)  # No residual reaches the bend.
-
-
-def column_blocks(n: int, p: int) -> list[slice]:
-    step = max(_BLOCK // n, 1)
-    return [slice(first, first + step) for first in range(0, p, step)]
 
 
 def laid_out(values: Floats) -> Floats:

@@ -13,12 +13,11 @@ import numpy as np
 
 from robusthd._cext.descent import Solution
 from robusthd._data import Data
-from robusthd._parallel import Context
+from robusthd._parallel import Context, column_blocks
 from robusthd._path import Fit, Points, Selection
 from robusthd._typing import Floats, Indices
 from robusthd.estimators.pense import costs
 from robusthd.estimators.pense.base import Family, Setup, Solved, coefficients
-from robusthd.estimators.pense.problem import column_blocks
 from robusthd.scale import tau_size
 from robusthd.selection import losses
 from robusthd.selection.cv import Scorer, cross_validate
