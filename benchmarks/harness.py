@@ -15,6 +15,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from robusthd._parallel import usable_cores
+
 ENOUGH = 2.0  # Seconds of repeats; the fastest one counts, on both sides.
 
 _READ = """
@@ -135,7 +137,9 @@ class Job:
                 print(error, file=sys.stderr)
                 peer_seconds, peer_quality, peer = 0, None, str(error).partition(":")[0]
             seconds, result = fastest(lambda: self.ours(frame, 1))
-            threaded = seconds / fastest(lambda: self.ours(frame, 2))[0] if seconds > 0.2 else None
+            threaded = None
+            if seconds > 0.2 and usable_cores() > 1:
+                threaded = seconds / fastest(lambda: self.ours(frame, 2))[0]
         return {
             "Job": self.name,
             "Peer, s": peer,

@@ -16,7 +16,7 @@ from benchmarks.harness import Job, R, run_jobs
 from benchmarks.jobs import pense
 from benchmarks.problems import simulated
 
-LIMIT = 45
+LIMIT = 40
 TARGET = 5
 TEST_ROWS = 300
 
@@ -82,7 +82,7 @@ def jobs_for(kind: str, n: int, make: Callable[..., pd.DataFrame]) -> Iterator[J
 
     def pense_peer(d: pd.DataFrame) -> tuple[float, Any]:
         call = f"pense(x, y, alpha = {pense.ALPHA}, nlambda = 20, explore_solutions = 10)"
-        seconds, solutions = R("pense", call, pense._SOLUTIONS, "", LIMIT)(d)
+        seconds, solutions = R("pense", call, pense.SOLUTIONS, "", LIMIT)(d)
         return seconds, pense.objectives(d, solutions)
 
     yield job(

@@ -20,7 +20,7 @@ SHAPES = [(60, 25), (120, 25), (100, 50), (120, 60), (80, 80), (60, 110)]
 MEASURE = "mean objective"
 
 # A row per solution: lambda, the intercept and the slopes.
-_SOLUTIONS = """{
+SOLUTIONS = """{
   e <- fit$estimates
   while (is.null(e[[1]]$beta)) e <- unlist(e, recursive = FALSE)
   t(sapply(e, function(s) unname(c(s$lambda, s$intercept, as.numeric(s$beta)))))
@@ -45,7 +45,7 @@ def job(
     frames = functools.cache(frames)
 
     def peer(_: pd.DataFrame) -> tuple[float, list[float]]:
-        runs = [(frame, *R("pense", call, _SOLUTIONS)(frame)) for frame in frames()]
+        runs = [(frame, *R("pense", call, SOLUTIONS)(frame)) for frame in frames()]
         return sum(run[1] for run in runs), [objectives(run[0], run[2]).mean() for run in runs]
 
     return Job(

@@ -19,7 +19,9 @@ cdef class TrimmedProblem(Workspace):
     cdef double* losses
     cdef double* values
     cdef double* scratch
-    cdef double* visited
+    cdef double* visited  # A hash table of the subsets fitted in one call: their keys,
+    cdef double* found    # their objectives,
+    cdef Py_ssize_t* walker  # and the walk that went there, or -1.
     cdef double* row_keys
     cdef Py_ssize_t n_visited
 

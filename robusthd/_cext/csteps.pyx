@@ -7,7 +7,7 @@ row) with a state (the coefficients of its fit, intercepts first).
 import numpy as np
 
 from libc.math cimport INFINITY, fabs
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memcpy, memset
 
 from robusthd._cext.active_set cimport EXACT
 from robusthd._cext.runtime cimport pad
@@ -17,7 +17,7 @@ from robusthd._cext.simd.order cimport kth_smallest
 cdef double PROGRESS = 1e-11  # A move must lower the objective by this share.
 cdef double HOPE = 3  # An exchange is tried if the newcomer costs at most this times the leaver.
 cdef enum:
-    MEMORY = 2048  # Slots for the subsets visited in one call.
+    MEMORY = 4096  # Slots for the subsets visited in one call.
     MAX_WIDTH = 16
 
 cdef enum Move:
@@ -45,7 +45,8 @@ cdef class TrimmedProblem(Workspace):
         self.current, self.trial, self.costs = self.doubles(n), self.doubles(n), self.doubles(n)
         self.losses, self.values = self.doubles(n), self.doubles(n)
         self.scratch = self.doubles(2 * pad(n))
-        self.visited, self.row_keys = self.doubles(MEMORY), self.doubles(n)
+        self.visited, self.found = self.doubles(MEMORY), self.doubles(MEMORY)
+        self.walker, self.row_keys = self.indices(MEMORY), self.doubles(n)
         for i in range(n):
             bits ^= bits << 13
             bits ^= bits >> 7
@@ -129,7 +130,7 @@ cdef class TrimmedProblem(Workspace):
                           double* objective) except -1 nogil:
         """`descend` for one candidate, in place."""
         cdef Walk walk
-        walk.scans, walk.refits, walk.width = EXACT, refits, 0
+        walk.number, walk.scans, walk.refits, walk.width = 0, EXACT, refits, 0
         forget_tracks(self)
         self.load(state)
         walk_down(self, &walk, subset, subset, state, steps)
@@ -145,7 +146,8 @@ cdef class TrimmedProblem(Workspace):
         single exchanges among the `width` worst rows inside and best outside are tried.
 
         Returns subsets, states, objectives, merits and whether each fit converged. A candidate
-        that runs into the track of an earlier one stops there, with an infinite merit.
+        that runs into the track of an earlier one stops there, with an infinite merit and the
+        objective that the other reached.
         """
         cdef Py_ssize_t b, count = subsets.shape[0]
         result = (np.empty((count, self.n), np.uint8), np.zeros((count, self.state_size)),
@@ -162,8 +164,9 @@ cdef class TrimmedProblem(Workspace):
             for b in range(count):
                 if warm:
                     self.load(&states[b, 0])
+                walk.number = b
                 if not walk_down(self, &walk, &subsets[b, 0], &subset[b, 0], &state[b, 0], steps):
-                    walk.merit = INFINITY
+                    walk.merit, walk.objective = INFINITY, objective[walk.number]
                 objective[b], merit[b], converged[b] = walk.objective, walk.merit, walk.converged
         return result
 
@@ -185,11 +188,12 @@ def leaders(merits, Py_ssize_t count):
 
 cdef struct Walk:
     double* state
-    double objective, merit
+    double key, objective, merit
     bint converged
     bint away  # Whether the problem's last fit is a failed trial rather than `state`.
     bint unscanned  # Whether `state` was fitted on the solver's working set alone.
     bint refits
+    Py_ssize_t number  # Its own, or after a merger that of the walk it ran into.
     Py_ssize_t scans, width
 
 
@@ -226,38 +230,40 @@ cdef void forget_tracks(TrimmedProblem t) noexcept nogil:
     t.n_visited = 0
 
 
-cdef double* slot_of(TrimmedProblem t, const double* w, double* key) noexcept nogil:
+cdef Py_ssize_t slot_of(TrimmedProblem t, const double* w, double* key) noexcept nogil:
     """Where the subset is recorded, or would be."""
     cdef Py_ssize_t place
     key[0] = dot(w, t.row_keys, pad(t.n))
     place = <unsigned long long>key[0] % MEMORY
     while t.visited[place] != 0 and t.visited[place] != key[0]:
         place = (place + 1) % MEMORY
-    return t.visited + place
+    return place
 
 
 cdef int attempt(TrimmedProblem t, Walk* walk) except -1 nogil:
     """Fit the subset in `trial`, and move there if it is better."""
-    cdef double objective, key
-    cdef double* slot = slot_of(t, t.trial, &key)
-    cdef bint first = walk.objective == INFINITY
-    if slot[0] == key and (first or memcmp(t.trial, t.current, t.n * sizeof(double)) == 0):
-        return MERGED if first else FAILED
+    cdef double objective, key, bar = walk.objective * (1 - PROGRESS)
+    cdef Py_ssize_t slot = slot_of(t, t.trial, &key)
+    cdef bint first = walk.objective == INFINITY, known = t.visited[slot] == key
+    if not first and (key == walk.key or known and (t.found[slot] >= bar or t.walker[slot] == walk.number)):
+        return FAILED
+    if known and t.walker[slot] >= 0:
+        walk.number = t.walker[slot]
+        return MERGED
     if walk.away:
         t.load(walk.state)
     # A fit on the solver's working set alone is quick, and bounds the objective from above.
     t.fit(t.trial, walk.scans if first else 0, &objective)
-    walk.away = not first and not objective < walk.objective * (1 - PROGRESS)
+    walk.away = not (first or objective < bar)
+    if known or 2 * t.n_visited < MEMORY:
+        t.visited[slot], t.found[slot] = key, objective
+        t.walker[slot] = -1 if walk.away else walk.number
+        t.n_visited += not known
     if walk.away:
         return FAILED
-    if slot[0] == key:
-        return MERGED
-    if 2 * t.n_visited < MEMORY:
-        slot[0] = key
-        t.n_visited += 1
     t.current, t.trial = t.trial, t.current
     record(t, walk, objective)
-    walk.unscanned = t.partial and not first
+    walk.key, walk.unscanned = key, t.partial and not first
     return TAKEN
 
 

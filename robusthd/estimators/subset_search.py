@@ -26,12 +26,12 @@ SAMPLE_ROWS = 200
 MIDDLE_ROWS = 1500  # On long data the survivors race again on this many rows,
 MIDDLE_COLUMNS = 1500  # and on very wide data on this many columns.
 SMALL = 30_000  # Cells. Small problems have the most rugged objectives, and are cheap to walk.
-AGREEMENT = 0.6  # Unless this share of chunks finds their best subset, they get more starts,
-EXTRA_ROUNDS = 2  # up to this many times.
+PROMOTED = 16  # Starts of a chunk that meet a small problem; half as many otherwise.
+STEPS = 4  # That each of them then takes on a small problem.
+ROUNDS, AGREEMENT = 3, 0.6  # Rounds end once this share of the chunks finds the best subset.
 LANE = 5  # Finalists that are finished together.
 KICKS = 16
 TO_THE_END = 500  # As a number of steps.
-THREADS_PAY = 20_000  # Cells.
 
 
 class Candidates(NamedTuple):
@@ -128,20 +128,25 @@ class SubsetSearch(ABC):
         places = ((np.arange(n_chunks) + 0.5) * len(points) / n_chunks).astype(int).tolist()
         chunks = [(i, sizes[i], points[places[i]]) for i in range(n_chunks)]
         orders = self._column_orders(ctx)
-        thorough = len(points) == 1 and self.Z.size <= SMALL
-        race = functools.partial(self._race, orders, self.outlyingness(), 16 if thorough else 8)
-        parallel = self.Z.size >= THREADS_PAY
-        survivors: list[Candidates] = []
-        for turn in range(1 + EXTRA_ROUNDS * thorough):
-            survivors += ctx.branch(turn).map(race, chunks, "starts", parallel=parallel)
-            merits = [float(group.merit.min()) for group in survivors]
-            if sum(math.isclose(m, min(merits)) for m in merits) >= AGREEMENT * n_chunks:
-                break
+        race = functools.partial(self._race, orders, self.outlyingness())
+        parallel = self.Z.size > SMALL
+        if parallel or len(points) > 1:
+
+            def walk(chunk: tuple[int, int, int], ctx: Context) -> Candidates:
+                start = race(PROMOTED // 2, chunk, ctx)
+                return self._at(self.whole(), chunk[2], *start, 1 if parallel else STEPS, 1)
+
+            survivors = ctx.map(walk, chunks, "starts", parallel=parallel)
+        else:
+            survivors, places = (
+                [self._in_rounds(functools.partial(race, PROMOTED), chunks, ctx)],
+                [0],
+            )
 
         n_lanes = math.ceil(n_finalists / LANE)
         lanes: list[dict[int, Candidates]] = [{} for _ in range(n_lanes)]
         for turn, place in enumerate(sorted(set(places))):
-            here = [group for i, group in enumerate(survivors) if places[i % n_chunks] == place]
+            here = [group for group, at in zip(survivors, places, strict=True) if at == place]
             finalists = merged(here).best(n_finalists)
             count = len(finalists.merit)
             for i in range(min(n_lanes, count)):
@@ -149,6 +154,22 @@ class SubsetSearch(ABC):
         finish = functools.partial(self._finish, points)
         finished = ctx.map(finish, [lane for lane in lanes if lane], "finalists", parallel=parallel)
         return [merged(lane).best(n_finalists) for lane in zip(*finished, strict=True)]
+
+    def _in_rounds(self, race: Any, chunks: list[tuple[int, int, int]], ctx: Context) -> Candidates:
+        """For a small problem: all chunks walk together, so that no track is walked twice, and
+        are drawn again until enough of them arrive at the best subset."""
+        problem, rounds, reached = self.whole(), [], []
+        for turn in range(ROUNDS):
+            subsets, states = zip(
+                *ctx.branch(turn).map(race, chunks, "starts", parallel=False), strict=True
+            )
+            field = self._at(problem, chunks[0][2], np.vstack(subsets), np.vstack(states), STEPS, 1)
+            rounds.append(field)
+            firsts = np.cumsum([0, *map(len, subsets[:-1])])
+            reached += np.minimum.reduceat(field.objective, firsts).tolist()
+            if sum(math.isclose(q, min(reached)) for q in reached) >= AGREEMENT * len(chunks):
+                break
+        return merged(rounds)
 
     def _column_orders(self, ctx: Context) -> list[Indices]:
         """The likeliest columns first. Leverage points can mask a column's relevance, so the
@@ -196,8 +217,8 @@ class SubsetSearch(ABC):
         promoted: int,
         chunk: tuple[int, int, int],
         ctx: Context,
-    ) -> Candidates:
-        """One chunk of starts, from a sample of the data to a few steps on all of it."""
+    ) -> tuple[Array, Floats]:
+        """Race one chunk of starts on samples; the survivors' subsets and states on all data."""
         number, count, point = chunk
         rng, cautious, order = ctx.rng(), number % 2 == 1, orders[number % 3 == 2]
         columns = self._some_columns(order, SAMPLE_COLUMNS[number % len(SAMPLE_COLUMNS)], rng)
@@ -224,13 +245,14 @@ class SubsetSearch(ABC):
             middle, _ = self._sample(MIDDLE_ROWS, np.arange(self.p), cautious, rng)
             starts = middle.subsets_from_states(states)
             states = self._at(middle, point, starts, states, 2, 1).best(1).states
+        if all_rows and number > 0:
+            return field.subsets, states
         whole = self.whole()
         starts = field.subsets if all_rows else whole.subsets_from_states(states)
         if number == 0:
             starts = np.vstack([starts, *map(whole.subset_from_costs, rankings)])
             states = np.vstack([states, *[states[0]] * len(rankings)])
-        steps = 4 if all_rows and self.Z.size <= SMALL else 1
-        return self._at(whole, point, starts, states, steps, 1)
+        return starts, states
 
     def _some_columns(self, order: Indices, count: int, rng: np.random.Generator) -> Indices:
         """Half of them the likeliest, and half at random."""
