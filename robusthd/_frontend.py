@@ -7,6 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any, Literal, ParamSpec, TypedDict, TypeVar
 
+import numpy as np
+
 from robusthd import _validate
 from robusthd._design import Design, build_design
 from robusthd._estimator import Estimator
@@ -163,6 +165,18 @@ def tuning_from(design: Design, shared: Shared) -> Tuning:
     )
 
 
+def _require_representable(design: Design) -> None:
+    """Refuse units in which a slope could be beyond the largest floating-point number."""
+    X, least = design.X, np.abs(design.y).max() * 1e-290
+    suspects = np.flatnonzero(np.abs(X[0] / 2 - X[-1] / 2) < least)
+    spread = np.ptp(X[:, suspects] / 2, axis=0)
+    for j in suspects[(spread > 0) & (spread < least)][:1]:
+        raise ValueError(
+            f"Column {design.columns[j]!r} varies by only {np.ptp(X[:, j]):.0e}, and the response "
+            f"reaches {least * 1e290:.0e}, so its slope would overflow. Rescale one of them."
+        )
+
+
 def run(
     estimator: Estimator, design: Design, shared: Shared, results: type[AnyResults]
 ) -> AnyResults:
@@ -172,6 +186,7 @@ def run(
     )
     n, p = design.X.shape
     require_memory(4 * n * p, f"A fit to {n:,} rows and {p:,} columns", "Use fewer of either.")
+    _require_representable(design)
     spec = Spec(estimator, tuning_from(design, shared), design.formula, ctx.entropy)
     model = Model(design, spec, shared["n_jobs"])
     result = results(model, spec.run(model.data, ctx))

@@ -302,7 +302,9 @@ class SubsetSearch(ABC):
         self, problem: TrimmedProblem, field: Candidates, rng: np.random.Generator
     ) -> Candidates:
         """Restart from the best fits with most slopes erased: chance correlations hold rows in."""
-        states = field.states[np.arange(KICKS) % len(field.states)]
+        # Each kick is nearly a fit from nothing, whose cost grows with the cube of its size.
+        size = max(np.count_nonzero(field.states[0]) / 200, 1)
+        states = field.states[np.arange(math.ceil(KICKS / size**3)) % len(field.states)]
         which, slope = np.nonzero(states[:, self.n_scores :])
         erased = rng.random(len(which)) < 0.6
         states[which[erased], self.n_scores + slope[erased]] = 0

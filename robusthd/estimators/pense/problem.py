@@ -114,7 +114,7 @@ class Problem:
         from scipy.linalg import qr
 
         n, free = self.n, np.flatnonzero(self.l2 == 0)
-        stretch = np.sqrt(np.divide(1, self.l2, out=np.zeros(self.p), where=self.l2 > 0))
+        stretch = np.divide(1, np.sqrt(self.l2), out=np.zeros(self.p), where=self.l2 > 0)
         stretched = np.multiply(self.Z[:n].T, stretch[:, None], order="F")
         Q, R = qr(stretched, overwrite_a=True, mode="economic", check_finite=False)
         unit = np.median(np.abs(R).max(axis=0)) or 1.0
