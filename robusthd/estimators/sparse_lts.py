@@ -22,7 +22,7 @@ from robusthd.estimators.trimming import consistency_factor, subset_size, trimme
 from robusthd.preprocessing import lambda_zero, screening_scores
 from robusthd.results.penalized import TrimmedResults
 
-GRID_SIZE = 15
+GRID_SIZE = 13
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class SparseLTS(Estimator):
         if self.lambdas is not None:
             return {self.mode: self.lambdas}
         # With many columns, smaller penalties nearly interpolate the subset and predict no better.
-        smallest = 0.02 if data.p >= subset_size(self.alpha, data.n) / 2 else 0.002
+        smallest = 0.03 if data.p >= subset_size(self.alpha, data.n) / 2 else 0.002
         return {"fraction": np.geomspace(1, smallest, GRID_SIZE)}
 
     def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
@@ -186,7 +186,7 @@ def sparse_lts(
     ----------
     {data}
     lambda_ : float or array_like, optional
-        The penalty, or a grid to select from. The default is a grid of 15 fractions of `lambda0`.
+        The penalty, or a grid to select from. The default is a grid of 13 fractions of `lambda0`.
     mode : {"lambda", "fraction"}
         With "fraction", ``lambda_`` is multiplied by the `lambda0` of the rows being fitted.
     alpha : float
