@@ -5,6 +5,7 @@ Each figure comes from a process of its own. Peak memory is read from Linux's /p
 
 import _thread
 import contextlib
+import functools
 import multiprocessing
 import re
 import subprocess
@@ -34,13 +35,15 @@ def megabytes(field: str) -> float:
     return int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1000
 
 
-def time_and_memory(name: str, n: int, p: int) -> tuple[float, float]:
+def time_and_memory(name: str, n: int, p: int) -> tuple[float, float, float]:
     frame, estimator = simulated(n, p), getattr(rhd, name)
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before = megabytes("VmRSS")
     estimator("y ~ .", frame, n_jobs=1, **FIXED_SIZE[name])
     peak = megabytes("VmHWM") - before
-    return fastest(lambda: estimator("y ~ .", frame, n_jobs=1, **FIXED_SIZE[name]))[0], peak
+    fit = functools.partial(estimator, "y ~ .", frame, **FIXED_SIZE[name])
+    one, two = (fastest(functools.partial(fit, n_jobs=n_jobs))[0] for n_jobs in (1, 2))
+    return one, one / two, peak
 
 
 def slowest_interrupt(name: str) -> float:
@@ -48,7 +51,7 @@ def slowest_interrupt(name: str) -> float:
     worst = 0.0
     for shape in [(100_000, 30), (200, 50_000), (1000, 1000)]:
         frame = simulated(*shape)
-        for delay, n_jobs in [(0.1, 1), (0.5, 2), (1.0, 1), (2.0, 2)]:
+        for delay, n_jobs in [(0.1, 1), (0.5, 2), (1.5, 1)]:
             timer = threading.Timer(delay, _thread.interrupt_main)
             pressed = time.perf_counter() + delay
             with contextlib.suppress(KeyboardInterrupt):
@@ -67,10 +70,13 @@ def alone(function: Any, *args: Any) -> Any:
 def row(name: str) -> dict[str, str]:
     cells = {"Estimator": f"`{name}`"}
     for what, (small, large) in GROWTH.items():
-        (before, _), (after, peak) = (alone(time_and_memory, name, *s) for s in (small, large))
+        before = alone(time_and_memory, name, *small)[0]
+        after, threads, peak = alone(time_and_memory, name, *large)
         limit = 5 * 8 * large[0] * large[1] / 1e6 + 100
         cells[f"Time for 10 × the {what}"] = f"{after / before:.1f} × ({figure(after)} s)"
-        cells[f"Peak MB at {large[0]:,} × {large[1]:,} (limit {limit:.0f})"] = f"{peak:.0f}"
+        size = f"{large[0]:,} × {large[1]:,}"
+        cells[f"Two threads at {size}"] = f"{threads:.2f}"
+        cells[f"Peak MB at {size} (target {limit:.0f})"] = f"{peak:.0f}"
     return cells | {"Slowest Ctrl-C, s": f"{alone(slowest_interrupt, name):.2f}"}
 
 

@@ -161,14 +161,22 @@ class RobustGroupLars(GroupLars):
     combine: str = "min"
 
     def walk(self, data: Data, entries: Entries, length: int, ctx: Context) -> dict[str, Any]:
-        center, scale, fell_back = self.scaler(data.X)
+        Z, fell_back = np.empty_like(data.X), np.empty(data.p, bool)
+
+        def standardize(part: slice) -> None:
+            center, scale, fell_back[part] = self.scaler(data.X[:, part])
+            scaled(data.X[:, part], center, scale, FAR, out=Z[:, part])
+
+        # The user's own functions need not be safe on threads.
+        own = callable(self.scaler.center_fun) or callable(self.scaler.scale_fun)
+        (Context(0) if own else ctx).by_columns(standardize, data.n, data.p)
         y = data.y[:, None]
         y_center, y_scale, tied = self.scaler(y)
         if tied[0]:  # The fallback is not robust, so it must not see the wildest of the others.
             middle = np.median(y)
             reach = 10 * np.median(np.abs(y - middle)[y != middle])
             y_center, y_scale, _ = self.scaler(np.clip(y, middle - reach, middle + reach))
-        Z, z = scaled(data.X, center, scale, FAR), scaled(y, y_center, y_scale, FAR)[:, 0]
+        z = scaled(y, y_center, y_scale, FAR)[:, 0]
         extras = self.robust_walk(Z, z, entries, length, ctx)
         return extras | {"fell_back": data.columns[fell_back]}
 
