@@ -167,13 +167,13 @@ def tuning_from(design: Design, shared: Shared) -> Tuning:
 
 def _require_representable(design: Design) -> None:
     """Refuse units in which a slope could be beyond the largest floating-point number."""
-    X, least = design.X, np.abs(design.y).max() * 1e-290
+    X, least = design.X, np.abs(design.y).max() * 1e-305
     suspects = np.flatnonzero(np.abs(X[0] / 2 - X[-1] / 2) < least)
     spread = np.ptp(X[:, suspects] / 2, axis=0)
     for j in suspects[(spread > 0) & (spread < least)][:1]:
         raise ValueError(
             f"Column {design.columns[j]!r} varies by only {np.ptp(X[:, j]):.0e}, and the response "
-            f"reaches {least * 1e290:.0e}, so its slope would overflow. Rescale one of them."
+            f"reaches {least * 1e305:.0e}, so its slope would overflow. Rescale one of them."
         )
 
 
