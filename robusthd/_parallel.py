@@ -29,10 +29,10 @@ _WAIT = 0.1  # Seconds; the main thread must wake up to see Ctrl-C.
 _BLOCK = 100_000  # Values that one task standardises.
 
 
-def column_blocks(n: int, p: int) -> list[slice]:
-    """Runs of p columns of n rows, each small enough to stay in the cache."""
-    step = max(_BLOCK // n, 1)
-    return [slice(first, first + step) for first in range(0, p, step)]
+def column_blocks(n: int, p: int, cells: int = _BLOCK) -> list[slice]:
+    """Runs of p columns of n rows, each within ``cells``; by default they stay in the cache."""
+    step = max(cells // max(n, 1), 1)
+    return [slice(first, min(first + step, p)) for first in range(0, p, step)]
 
 
 def usable_cores() -> int:

@@ -72,6 +72,8 @@ class SparseLTS(Estimator):
 class _Search(SubsetSearch):
     """Works on conditioned X and y, and translates the penalty and the results."""
 
+    z: Floats
+
     def __init__(
         self, options: SparseLTS, data: Data, lambdas: Floats, h: int, ctx: Context
     ) -> None:
@@ -99,10 +101,6 @@ class _Search(SubsetSearch):
 
     def relevance(self, Z: Floats) -> Floats:
         return screening_scores(Z, self.z)
-
-    def outlyingness(self) -> list[Floats]:
-        (in_x,) = super().outlyingness()
-        return [in_x, self.z**2, in_x / max(self.p, 1) + self.z**2]
 
     def starts(self, problem: Any, strata: Indices, count: int, rng: np.random.Generator) -> Array:
         if self.options.initial == "sparse":

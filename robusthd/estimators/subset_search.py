@@ -84,6 +84,7 @@ class SubsetSearch(ABC):
 
     n_scores = 1
     start_size = 3  # Rows of each stratum in a random start.
+    z: Floats | None = None  # The standardised response, if it is a number.
 
     def __init__(self, Z: Floats, strata: Indices, quota: Indices) -> None:
         self.Z, self.strata, self.quota = Z, strata, quota
@@ -103,7 +104,10 @@ class SubsetSearch(ABC):
 
     def outlyingness(self) -> list[Floats]:
         """Rankings of the rows whose best parts are starts that gross outliers cannot spoil."""
-        return [np.einsum("ij,ij->i", self.Z, self.Z)[: self.n]]
+        in_x = np.einsum("ij,ij->i", self.Z, self.Z)[: self.n]
+        if self.z is None:
+            return [in_x]
+        return [in_x, self.z**2, in_x / max(self.p, 1) + self.z**2]
 
     def starts(
         self, problem: TrimmedProblem, strata: Indices, count: int, rng: np.random.Generator

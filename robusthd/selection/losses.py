@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from robusthd import _validate
+from robusthd._parallel import column_blocks
 from robusthd._spellings import r_spellings
 from robusthd._typing import Floats
 
 Cost = Callable[..., Any]
 
-_CACHE = 50_000  # Errors scored at a time.
 _DOC = """
 
     Parameters
@@ -136,8 +136,7 @@ def evaluate(cost: Cost, y: Floats, predictions: Floats) -> tuple[Floats, Floats
     ``predictions`` is (n, m), or (n, m, K) for K scores.
     """
     if _unwrapped(cost) in LOSSES.values():
-        step = max(_CACHE // len(y), 1)
-        blocks = (predictions[:, j : j + step] for j in range(0, predictions.shape[1], step))
+        blocks = (predictions[:, part] for part in column_blocks(*predictions.shape[:2]))
         values, errors = zip(*(cost(y, block, include_se=True) for block in blocks), strict=True)
         return np.concatenate(values), np.concatenate(errors)
     of_errors = _takes_errors(cost)

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from robusthd._cext.runtime import padded
 from robusthd._cext.trimmed_net import fit_each, set_factors, travel
+from robusthd._parallel import column_blocks
 from robusthd._typing import Array, Floats, Indices
 from robusthd.estimators.enet_lts.families import Family
 from robusthd.estimators.subset_search import least_gain
@@ -23,12 +24,6 @@ CELLS = 1 << 20  # The size of temporary arrays.
 MANY_ROWS, MANY_COLUMNS = 2000, 250
 NEAR, ROOM = 0.7, 100  # Columns join a basis from this share of the penalty, so many at the least.
 _NONE = np.zeros(0, np.intp)
-
-
-def blocks(count: int, size: int) -> list[slice]:
-    """Runs of ``count`` items of this size that stay within CELLS."""
-    step = max(CELLS // max(size, 1), 1)
-    return [slice(first, min(first + step, count)) for first in range(0, count, step)]
 
 
 class Basis:
@@ -65,7 +60,7 @@ class Axes(Basis):
     def __init__(self, Z: Floats, factors: Floats) -> None:
         gram, least = np.zeros((len(Z), len(Z))), factors.min()
         factors = factors / least
-        for part in blocks(Z.shape[1], len(Z)):
+        for part in column_blocks(len(Z), Z.shape[1], CELLS):
             block = Z[:, part] / factors[part]
             gram += block @ block.T
         # Rows of unit length, so that a gross outlier does not drown the other axes.
@@ -136,7 +131,7 @@ class Net:
         return self.family.n >= max(20 * self.Z.shape[1], MANY_ROWS)
 
     def blocks(self, count: int) -> list[slice]:
-        return blocks(count, self.family.K * max(self.Z.shape))
+        return column_blocks(self.family.K * max(self.Z.shape), count, CELLS)
 
     def split(self, states: Floats) -> tuple[Floats, Floats]:
         K = self.family.K

@@ -58,6 +58,7 @@ class _Search(SubsetSearch):
         self.family, self.penalties = net.family, penalties
         self.basis = net.basis if isinstance(net.basis, Axes) else Basis(net.Z, net.factors)
         self.n_scores, self.start_size = self.family.K, self.family.start_size
+        self.z = self.family.y if isinstance(self.family, Gaussian) else None
         super().__init__(self.basis.Z, self.family.strata, self.family.quota)
 
     def problem(self, Z: Floats, rows: Indices, columns: Indices, quota: Indices) -> TrimmedProblem:
@@ -94,13 +95,6 @@ class _Search(SubsetSearch):
     def relevance(self, Z: Floats) -> Floats:
         n_classes = 0 if isinstance(self.family, Gaussian) else len(self.quota)
         return screening_scores(Z, self.family.y, n_classes)
-
-    def outlyingness(self) -> list[Floats]:
-        (in_x,) = super().outlyingness()
-        if not isinstance(self.family, Gaussian):
-            return [in_x]
-        in_y = self.family.y**2
-        return [in_x, in_y, in_x / max(self.p, 1) + in_y]
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from robusthd._data import Data
+from robusthd._parallel import column_blocks
 from robusthd._typing import Flags, Floats
 from robusthd.estimators.conditioning import Conditioned
 from robusthd.estimators.enet_lts.families import Family, Gaussian
-from robusthd.estimators.enet_lts.net import CELLS, Net, blocks
+from robusthd.estimators.enet_lts.net import CELLS, Net
 from robusthd.preprocessing import robust_center_scale
 
 MANY = 10  # Columns.
@@ -52,7 +53,7 @@ class Setting:
         family, p = self.family, len(self.x.scale)
         if p < MANY:
             return np.zeros(family.n, bool)
-        parts = (np.clip(self._centered(part), -3, 3) for part in blocks(p, family.n))
+        parts = (np.clip(self._centered(part), -3, 3) for part in column_blocks(family.n, p, CELLS))
         squares = np.sum([np.einsum("ij,ij->i", part, part) for part in parts], axis=0) / p
         center, scale, _ = robust_center_scale(squares)
         apart = squares > np.maximum(4.5, center + 6 * scale)  # It is about 1 in a normal row.
@@ -66,7 +67,7 @@ class Setting:
             return np.tile(self.factors, (len(keep), 1))
         count = keep.sum(axis=1, keepdims=True)
         shares, variance = keep / count, np.empty((len(keep), Z.shape[1]))
-        for part in blocks(Z.shape[1], len(Z)):
+        for part in column_blocks(len(Z), Z.shape[1], CELLS):
             block = self._centered(part)
             mean, square = shares @ block, shares @ np.square(block)
             left = square - mean * mean
@@ -112,7 +113,7 @@ class Setting:
         else:
             null = family.means(np.zeros((family.K, 1)))
         residuals, largest = np.where(keep, targets - null, 0) / keep.sum(), 0.0
-        for part in blocks(len(factors), family.n):
+        for part in column_blocks(family.n, len(factors), CELLS):
             centered = self._centered(part)
             block = np.clip(centered, -limit, limit)
             if not family.intercept:

@@ -13,7 +13,7 @@ import numpy as np
 
 from robusthd._cext.descent import Solution
 from robusthd._data import Data
-from robusthd._parallel import Context, column_blocks
+from robusthd._parallel import Context
 from robusthd._path import Fit, Points, Selection
 from robusthd._typing import Floats, Indices
 from robusthd.estimators.pense import costs
@@ -102,8 +102,4 @@ class Tuned(Family):
 
 
 def _score(cost: losses.Cost, y: Floats, fitted: Floats, rows: Indices) -> tuple[Floats, Floats]:
-    parts = [
-        losses.evaluate(cost, y[rows], fitted[:, part]) for part in column_blocks(*fitted.shape)
-    ]
-    values, se = np.concatenate(parts, axis=1)
-    return values, se
+    return losses.evaluate(cost, y[rows], fitted)
