@@ -48,11 +48,10 @@ class Data:
             self, X=self.X.T[columns].T, groups=self.groups[columns], columns=self.columns[columns]
         )
 
-    def widen(self, slopes: Floats) -> sparse.csr_array:
-        """Slopes of shape (..., p) as the rows of a sparse matrix over the whole design."""
-        slopes = slopes.reshape(int(np.prod(slopes.shape[:-1])), self.p)
-        row, column = np.nonzero(slopes)
-        starts = np.searchsorted(row, np.arange(len(slopes) + 1))
-        return sparse.csr_array(
-            (slopes[row, column], self.columns[column], starts), shape=(len(slopes), self.width)
-        )
+    def widen(self, slopes: Floats, columns: Indices | slice = slice(None)) -> sparse.csr_array:
+        """Rows of slopes of these increasing columns, as a sparse matrix over the whole design."""
+        used = slopes != 0
+        index = np.int32 if max(self.width, slopes.size) < 2**31 else np.int64
+        starts = np.cumsum(np.append(0, np.count_nonzero(used, axis=1)), dtype=index)
+        labels = np.broadcast_to(self.columns[columns].astype(index), used.shape)
+        return sparse.csr_array((slopes[used], labels[used], starts), (len(slopes), self.width))

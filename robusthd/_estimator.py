@@ -9,11 +9,11 @@ import numpy as np
 
 from robusthd._data import Data
 from robusthd._parallel import Context
-from robusthd._path import Fit, Path, Points, Selection
+from robusthd._path import Fit, Path, Points, Selection, stacked_rows
 from robusthd._typing import Floats, Indices
 from robusthd.preprocessing import screening_scores
 from robusthd.selection import losses
-from robusthd.selection.cv import cross_validate
+from robusthd.selection.cv import Predictions, cross_validate, linear
 from robusthd.selection.rules import Tuning, choose_by_bic, gaussian_deviance
 
 
@@ -34,6 +34,10 @@ class Estimator(ABC):
     @abstractmethod
     def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
         """One fit per point of ``grid``, decided by ``data`` alone."""
+
+    def plan(self, data: Data, ctx: Context) -> tuple[Points, Path | None]:
+        """The grid; and the path, if finding the one has already given the other."""
+        return self.grid(data), None
 
     def fit_point(self, data: Data, fit: Fit, point: Points, ctx: Context) -> Path:
         """A path of one point, in the units of ``fit.path.points``, on any rows.
@@ -65,16 +69,14 @@ class Estimator(ABC):
     def tune(self, data: Data, tuning: Tuning, ctx: Context) -> Fit:
         """Screen, fit the path, and select a point of it; ``data`` has all columns."""
         chosen = self.screened(data, tuning.screen)
-        grid = self.grid(chosen)
-        fit_all = functools.partial(self.fit_path, chosen, grid)
+        grid, known = self.plan(chosen, ctx)
+        fit_all = None if known else functools.partial(self.fit_path, chosen, grid)
         if tuning.crit == "CV" and len(next(iter(grid.values()))) > 1:
             cost = tuning.cost or self.default_cost()
             splits = tuning.cv.draw(data, ctx.rng("splits"))
             task = functools.partial(self._held_out, data, grid, tuning.screen)
-            curve = cross_validate(
-                task, functools.partial(_score, cost, data.y), splits, data.n, ctx, fit_all
-            )
-            path = curve.alongside
+            curve = cross_validate(task, losses.scorer(cost, data.y), splits, data.n, ctx, fit_all)
+            path = known or curve.alongside
             selections = [
                 Selection(
                     tuning.choose(values, se, path.points.get("alpha")),
@@ -84,10 +86,12 @@ class Estimator(ABC):
                     loss=losses.name_of(cost),
                     scheme=splits.description,
                 )
-                for values, se in zip(curve.values, curve.se, strict=True)
+                for values, se in np.reshape([curve.values, curve.se], (2, -1, len(path))).swapaxes(
+                    0, 1
+                )
             ]
         else:
-            path = fit_all(ctx)
+            path = known or self.fit_path(chosen, grid, ctx)
             selections = [self.select(chosen, each, tuning.crit) for each in _versions(path)]
         fit = Fit(path, selections[0], columns=None if chosen is data else chosen.columns)
         if path.raw is None:
@@ -110,19 +114,11 @@ class Estimator(ABC):
         train: Indices,
         test: Indices,
         ctx: Context,
-    ) -> Floats:
-        path = self.fit_path(self.screened(data.take(train), screen), grid, ctx)
-        X = data.take(test).X
-        # Each fit's predictions stay together in memory, which is how the losses read them.
-        return np.stack([each.predict(X).T for each in _versions(path)], axis=-2).T
+    ) -> Predictions:
+        paths = _versions(self.fit_path(self.screened(data.take(train), screen), grid, ctx))
+        intercepts = np.concatenate([each.intercepts for each in paths])
+        return linear(intercepts, stacked_rows([each.slopes for each in paths]), data.X, test)
 
 
 def _versions(path: Path) -> list[Path]:
     return [path] if path.raw is None else [path, path.raw]
-
-
-def _score(
-    cost: losses.Cost, y: Floats, predictions: Floats, rows: Indices
-) -> tuple[Floats, Floats]:
-    pairs = [losses.evaluate(cost, y[rows], each) for each in predictions.swapaxes(0, 1)]
-    return np.array([value for value, _ in pairs]), np.array([se for _, se in pairs])

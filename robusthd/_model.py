@@ -12,7 +12,7 @@ from robusthd._data import Data
 from robusthd._design import Design
 from robusthd._design.tables import require_same_rows
 from robusthd._estimator import Estimator
-from robusthd._parallel import Context, one_blas_thread
+from robusthd._parallel import Context
 from robusthd._path import Fit
 from robusthd._typing import Array, Floats
 from robusthd.selection.rules import Tuning
@@ -34,7 +34,7 @@ class Spec:
             raise ValueError(
                 f"Too few rows: {data.n} are usable, and a fit needs at least {MIN_ROWS}."
             )
-        with one_blas_thread():
+        with ctx.at_work():
             return self.estimator.tune(data, self.tuning, ctx)
 
 

@@ -10,8 +10,8 @@ import os
 import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, replace
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,13 +19,13 @@ import numpy as np
 from robusthd import _validate
 from robusthd._cext import runtime
 from robusthd._progress import Progress
+from robusthd._team import WAIT, team
 from robusthd._typing import Seed
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _IN_FLIGHT = 64  # Tasks on the user's executor at a time; each carries a copy of the data.
-_WAIT = 0.1  # Seconds; the main thread must wake up to see Ctrl-C.
 _BLOCK = 100_000  # Values that one task standardises.
 
 
@@ -109,10 +109,16 @@ class Context:
             progress=_validate.flag(progress, "progress"),
         )
 
+    @contextlib.contextmanager
+    def at_work(self) -> Iterator[None]:
+        """Around a fit: its maps share their threads, and BLAS has none of its own."""
+        with one_blas_thread(), team(self.n_jobs) if self.n_jobs > 1 else contextlib.nullcontext():
+            yield
+
     def branch(self, *key: int | str) -> "Context":
         """The same resources with random numbers of their own."""
         codes = (zlib.crc32(part.encode()) if isinstance(part, str) else part for part in key)
-        return replace(self, key=(*self.key, *codes))
+        return Context(self.entropy, (*self.key, *codes), self.n_jobs, self.executor, self.progress)
 
     def rng(self, *key: int | str) -> np.random.Generator:
         """A generator; the same key always gives the same stream."""
@@ -132,21 +138,23 @@ class Context:
 
         ``label`` names the progress bar and the tasks' random streams. ``coarse`` tasks (folds,
         subsamples) must pickle, and go to the executor if there is one. ``parallel=False`` says
-        that the work is too small for threads. Only one level of tasks runs in parallel.
+        that the work is too small for threads. Tasks may map in turn: idle threads then help.
         """
         base = self.branch(label)
         if len(items) == 1:
             return [task(items[0], base.branch(0))]
+        remote = self.executor if coarse else None
+        n_jobs = self.n_jobs if remote is None else 1
         calls = [
-            functools.partial(task, item, Context(self.entropy, (*base.key, number)))
+            functools.partial(task, item, Context(self.entropy, (*base.key, number), n_jobs))
             for number, item in enumerate(items)
         ]
         with Progress(label, len(calls), self.progress) as progress:
-            if coarse and self.executor is not None:
-                remote = [functools.partial(_run_remotely, call) for call in calls]
-                return _gather(self.executor, remote, _IN_FLIGHT, progress)
-            if parallel and self.n_jobs > 1 and calls:
-                return _on_threads(calls, self.n_jobs, progress)
+            if remote is not None:
+                return _gather(remote, calls, progress)
+            if parallel and n_jobs > 1:
+                with team(n_jobs) as threads:
+                    return threads.run(calls, progress)
             results = []
             for call in calls:
                 runtime.poll()
@@ -156,8 +164,11 @@ class Context:
 
     def by_columns(self, task: Callable[[slice], Result], n: int, p: int) -> list[Result]:
         """``task`` for each block of columns. A block has 8 or more, as each may also read y."""
-        blocks = column_blocks(min(n, _BLOCK // 8), max(p, 1))
+        blocks = column_blocks(min(n, _BLOCK // 8), p) or [slice(0, 0)]
         return self.map(lambda block, _: task(block), blocks, "columns")
+
+
+SERIAL = Context(0)  # For work that draws no random numbers, and stays on one thread.
 
 
 def _run_remotely(call: Callable[[], Result]) -> Result:
@@ -166,16 +177,16 @@ def _run_remotely(call: Callable[[], Result]) -> Result:
 
 
 def _gather(
-    executor: Executor, calls: Sequence[Callable[[], Result]], window: int, progress: Progress
+    executor: Executor, calls: Sequence[Callable[[], Result]], progress: Progress
 ) -> list[Result]:
     futures: list[Future[Result]] = []
     pending: set[Future[Result]] = set()
     try:
         while pending or len(futures) < len(calls):
-            for call in calls[len(futures) : len(futures) + window - len(pending)]:
-                futures.append(executor.submit(call))
+            for call in calls[len(futures) : len(futures) + _IN_FLIGHT - len(pending)]:
+                futures.append(executor.submit(_run_remotely, call))
                 pending.add(futures[-1])
-            done, pending = wait(pending, _WAIT, FIRST_COMPLETED)
+            done, pending = wait(pending, WAIT, FIRST_COMPLETED)
             progress.advance(len(done))
             if any(future.exception() for future in done):
                 break
@@ -184,13 +195,3 @@ def _gather(
     finally:
         for future in futures:
             future.cancel()
-
-
-def _on_threads(calls: Sequence[Callable[[], Result]], n: int, progress: Progress) -> list[Result]:
-    cancelled = threading.Event()
-    listen = functools.partial(setattr, runtime.current, "cancelled", cancelled)
-    with ThreadPoolExecutor(min(n, len(calls)), "robusthd", listen) as pool:
-        try:
-            return _gather(pool, calls, len(calls), progress)
-        finally:
-            cancelled.set()

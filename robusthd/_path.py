@@ -1,5 +1,6 @@
 """What estimators return: a path of fits, and the choice of one of its points."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,10 @@ from scipy import sparse
 from robusthd._typing import Array, Flags, Floats
 
 Points = dict[str, Array]  # The coordinates of m points: "lambda" (and "alpha"), or "step".
+
+
+def stacked_rows(parts: Sequence[sparse.csr_array]) -> sparse.csr_array:
+    return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +51,6 @@ class Path:
     def slopes_at(self, index: int) -> sparse.csr_array:
         """(n_scores, width)."""
         return self.slopes[index * self.n_scores : (index + 1) * self.n_scores]
-
-    def predict(self, X: Floats) -> Floats:
-        """Linear scores for rows of the whole design: (rows, m), or (rows, m, K)."""
-        return (self.slopes @ X.T).T.reshape(len(X), *self.intercepts.shape) + self.intercepts
 
     def predict_at(self, X: Floats, index: int) -> Floats:
         """Linear scores at one point: (rows,), or (rows, K)."""

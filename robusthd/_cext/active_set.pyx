@@ -11,7 +11,8 @@ from libc.string cimport memcpy, memset
 
 from robusthd._cext.runtime cimport pad
 from robusthd._cext.simd.linalg cimport (
-    BLOCK, add_gram, add_up, cross, cross_and_norms, deviations, dot, multiply, roots, subtract)
+    BLOCK, add_gram, add_up, cross, cross_and_norms, cross_many, deviations, dot, multiply, roots,
+    subtract)
 from robusthd._cext.simd.order cimport kth_smallest
 from robusthd._cext.simd.pricing cimport exceedances, margins
 
@@ -368,7 +369,7 @@ cdef int scan(ActiveSet s) except -1 nogil:
     cdef Py_ssize_t a, j, wanted = min(RESERVE + s.k // 2 + s.p // 200, s.p)
     cdef double least
     if s.all_norms_known:
-        cross(s.X, s.ld, s.ld, NULL, s.p, s.weighted_resid, s.gradient)
+        cross_many(s.X, s.ld, s.p, s.weighted_resid, 1, s.gradient, 0)
     else:
         cross_and_norms(s.X, s.ld, NULL, s.p, s.weighted_resid, s.w, centering(s), s.gradient,
                         s.all_norms)

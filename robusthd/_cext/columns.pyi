@@ -1,6 +1,7 @@
 from robusthd._typing import Flags, Floats
 
 def center_scale(X: Floats, robust: bool, fallback: bool) -> tuple[Floats, Floats, Flags]: ...
+def products(V: Floats, Z: Floats, out: Floats) -> None: ...
 
 class Against:
     def __init__(

@@ -8,7 +8,7 @@ from robusthd._cext.runtime cimport Workspace, pad
 from robusthd._cext.simd.huber cimport (
     Huber, Winsorization, correlation, gather, mean_and_sd, median_and_mad, shrink, standardize,
 )
-from robusthd._cext.simd.linalg cimport add_up, dot
+from robusthd._cext.simd.linalg cimport add_up, cross_many, dot
 
 cdef enum:
     WORK_PER_VALUE = 40
@@ -33,6 +33,18 @@ def center_scale(const double[:, :] X, bint robust, bint fallback):
                 fell[j] = robust and scale[j] > 0
             space.tick(WORK_PER_VALUE * n)
     return centers, scales, fell_back
+
+
+def products(const double[::1, :] V, const double[::1, :] Z, double[:, :] out):
+    """out = V'Z, for V and Z from `runtime.padded`. For a thin V, BLAS spends its time copying Z."""
+    cdef Py_ssize_t n = Z.shape[0], m = V.shape[1], p = Z.shape[1]
+    if not (V.shape[0] == n == pad(n) and out.shape[0] == m and out.shape[1] == p):
+        raise ValueError("The arrays do not match.")
+    if p > 1 and out.strides[1] != 8:
+        raise ValueError("The rows of out must be contiguous.")
+    if m and p:
+        with nogil:
+            cross_many(&Z[0, 0], n, p, &V[0, 0], m, &out[0, 0], out.strides[0] // 8)
 
 
 cdef class Against(Workspace):

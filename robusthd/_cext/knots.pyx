@@ -30,9 +30,10 @@ cdef class Knots(Workspace):
     cdef Py_ssize_t ld, p, capacity, k, entering
     cdef bint lasso
     cdef readonly double level
-    cdef double floor
+    cdef double floor, pivot, squares
     cdef Factor factor
     cdef Py_ssize_t* active
+    cdef Py_ssize_t* others
     cdef unsigned char* state
     cdef double* coef
     cdef double* direction
@@ -50,7 +51,7 @@ cdef class Knots(Workspace):
         self.factor = Factor(capacity + 1)
         self.active, self.state, self.u = self.indices(capacity), self.flags(p), self.doubles(n)
         self.coef, self.direction = self.doubles(capacity), self.doubles(capacity)
-        self.row = self.doubles(capacity)
+        self.row, self.others = self.doubles(capacity), self.indices(p)
         self.products, self.change, self.times = self.doubles(p), self.doubles(p), self.doubles(p)
         self.entering = -1
         cross(self.X, self.ld, self.ld, NULL, p, &y[0], self.products)
@@ -58,15 +59,27 @@ cdef class Knots(Workspace):
             if fabs(self.products[j]) > self.level:
                 self.entering, self.level = j, fabs(self.products[j])
         self.floor = FINISHED * self.level
+        if self.entering >= 0:
+            self.adds_rank(self.entering)
 
-    cdef bint adds_rank(self, Py_ssize_t j, bint append) noexcept nogil:
+    cdef bint adds_rank(self, Py_ssize_t j) noexcept nogil:
+        """Also leaves what the factor needs to take that column in."""
         cdef const double* x = self.X + j * self.ld
-        cdef double squares = dot(x, x, self.ld), pivot
+        self.squares = dot(x, x, self.ld)
         cross(self.X, self.ld, self.ld, self.active, self.k, x, self.row)
-        pivot = self.factor.reduce(self.row, squares)
-        if append:
-            self.factor.append(self.row, pivot, squares)
-        return pivot > DEPENDENT * squares
+        self.pivot = self.factor.reduce(self.row, self.squares)
+        return self.pivot > DEPENDENT * self.squares
+
+    cdef void find_changes(self) noexcept nogil:
+        """How the products change along `u`; for the active columns that is known."""
+        cdef Py_ssize_t j, count = 0
+        for j in range(self.p):
+            self.others[count] = j
+            count += self.state[j] != ACTIVE
+            self.change[j] = -copysign(1, self.products[j])
+        cross(self.X, self.ld, self.ld, self.others, count, self.u, self.times)
+        for j in range(count):
+            self.change[self.others[j]] = self.times[j]
 
     cdef double next_entry(self, double limit) except -1 nogil:
         """How far the level falls until a column that adds rank catches up; at most `limit`."""
@@ -82,7 +95,7 @@ cdef class Knots(Workspace):
             for j in range(self.p):
                 if self.times[j] < t:
                     best, t = j, self.times[j]
-            if best < 0 or self.adds_rank(best, False):
+            if best < 0 or self.adds_rank(best):
                 self.entering = best
                 return t
             self.state[best], self.times[best] = SPANNED, INFINITY
@@ -92,7 +105,7 @@ cdef class Knots(Workspace):
         cdef Py_ssize_t a, j, leaving = -1
         cdef double t = self.level - self.floor
         if self.entering >= 0:
-            self.adds_rank(self.entering, True)
+            self.factor.append(self.row, self.pivot, self.squares)
             self.active[self.k], self.coef[self.k] = self.entering, 0
             self.state[self.entering] = ACTIVE
             self.k += 1
@@ -101,7 +114,7 @@ cdef class Knots(Workspace):
         self.factor.solve(self.direction)
         memset(self.u, 0, self.ld * sizeof(double))
         subtract(self.X, self.ld, self.ld, self.active, self.k, self.direction, self.u)
-        cross(self.X, self.ld, self.ld, NULL, self.p, self.u, self.change)
+        self.find_changes()
         for a in range(self.k if self.lasso else 0):
             # A coefficient that moves against the sign of its product leaves when it reaches 0.
             if self.direction[a] * self.products[self.active[a]] < 0:

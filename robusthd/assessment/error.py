@@ -10,7 +10,7 @@ import pandas as pd
 
 from robusthd._data import Data
 from robusthd._model import Model, per_row
-from robusthd._parallel import Context, one_blas_thread
+from robusthd._parallel import Context
 from robusthd._spellings import r_spellings
 from robusthd._typing import Floats, Indices, Seed
 from robusthd.assessment.refit import Refit
@@ -161,10 +161,10 @@ def compare(
     data, robust = model.data, any(refit.spec.estimator.robust for refit in refits)
     default = misclassification if data.n_classes else losses.rtmspe if robust else losses.rmspe
     loss = losses.as_cost(cost) or default
-    with one_blas_thread():
+    with ctx.at_work():
         curve = cross_validate(
             functools.partial(_predictions, refits, robust),
-            lambda predictions, rows: _score(loss, data.y[rows], predictions, ctx),
+            lambda predictions, rows, _: _score(loss, data.y[rows], predictions, ctx),
             splits,
             data.n,
             ctx,

@@ -20,8 +20,7 @@ from robusthd.assessment.refit import Refit
 from robusthd.estimators.conditioning import Conditioned
 from robusthd.estimators.trimming import consistency_factor, rounding_error
 from robusthd.selection.class_losses import log_loss
-from robusthd.selection.cv import cross_validate
-from robusthd.selection.splits import Splits
+from robusthd.selection.cv import run_folds
 
 CUTOFF = NormalDist().inv_cdf(0.9875)
 FOLDS = 5
@@ -92,16 +91,12 @@ def _out_of_fold(refit: Refit, fit: Fit, scores: Floats, ctx: Context) -> Floats
 
 def _dealt(refit: Refit, order: Indices, usable: Flags, ctx: Context) -> Floats:
     """Predictions for folds that take the rows in turn, from the usable rows of the others."""
-    n = refit.data.n
     fold = np.argsort(order) % FOLDS
     folds = [
         (np.flatnonzero(usable & (fold != k)), np.flatnonzero(fold == k)) for k in range(FOLDS)
     ]
-
-    def in_row_order(predictions: Floats, rows: Indices) -> tuple[Floats, Floats]:
-        return predictions[np.argsort(rows)], np.empty(0)
-
-    return cross_validate(refit.predict, in_row_order, Splits([folds], ""), n, ctx).values
+    predictions = np.concatenate(run_folds(refit.predict, folds, ctx))
+    return predictions[np.concatenate([test for _, test in folds]).argsort()]
 
 
 def _sharpened(data: Data, own: Floats, credit: Floats, own_scale: float, steps: int) -> Floats:

@@ -19,7 +19,7 @@ from robusthd._typing import Array, Flags, Floats, Indices
 from robusthd.estimators.conditioning import Conditioned
 from robusthd.estimators.subset_search import SubsetSearch, merged, start_counts
 from robusthd.estimators.trimming import consistency_factor, subset_size, trimmed_scale, within
-from robusthd.preprocessing import lambda_zero, screening_scores
+from robusthd.preprocessing import lambda_zero
 from robusthd.results.penalized import TrimmedResults
 
 GRID_SIZE = 13
@@ -53,13 +53,15 @@ class SparseLTS(Estimator):
                 f"{what} needs more rows in the subset (h = {h}) than predictors ({data.p}). "
                 "Use a positive lambda_ and initial='sparse', or fewer predictors."
             )
+        x = Conditioned.of(data.X, data.intercept, ctx)
         if "fraction" in grid:
 
             def largest(part: slice) -> float:
-                return lambda_zero(data.X[:, part], data.y, self.normalize, data.intercept)
+                X, known = data.X[:, part], x.robust[:, part]
+                return lambda_zero(X, data.y, self.normalize, data.intercept, known=known)
 
             values = values * max(ctx.by_columns(largest, data.n, data.p))
-        search = _Search(self, data, values, h, ctx)
+        search = _Search(self, data, x, values, h)
         found = search.run(list(range(len(values))), self.nsamp, ctx)
         best = merged(candidates.best(1) for candidates in found)
         return search.reweight(best.subsets.astype(bool), best.states[:, 1:])
@@ -75,10 +77,9 @@ class _Search(SubsetSearch):
     z: Floats
 
     def __init__(
-        self, options: SparseLTS, data: Data, lambdas: Floats, h: int, ctx: Context
+        self, options: SparseLTS, data: Data, x: Conditioned, lambdas: Floats, h: int
     ) -> None:
-        self.options, self.data, self.lambdas, self.h = options, data, lambdas, h
-        self.x = Conditioned.of(data.X, data.intercept, ctx)
+        self.options, self.data, self.x, self.lambdas, self.h = options, data, x, lambdas, h
         self.y = Conditioned.of(data.y[:, None], data.intercept)
         self.z = self.y.Z[: data.n, 0]
         self.half_lambdas = lambdas / (2 * self.y.scale[0])
@@ -99,8 +100,8 @@ class _Search(SubsetSearch):
         stretch = math.sqrt(self.h / problem.h) if self.options.normalize else 1
         problem.l1 = problem.h * self.half_lambdas[point] * stretch
 
-    def relevance(self, Z: Floats) -> Floats:
-        return screening_scores(Z, self.z)
+    def relevance(self, part: slice) -> Floats:
+        return self.x.relevance(part, self.z)
 
     def starts(self, problem: Any, strata: Indices, count: int, rng: np.random.Generator) -> Array:
         if self.options.initial == "sparse":

@@ -75,6 +75,15 @@ def start_counts(nsamp: Any) -> tuple[int, int]:
     return counts[0], counts[1] if len(counts) == 2 else 10
 
 
+def _leaders_first(scores: Floats, count: int) -> Indices:
+    """All places: at least ``count`` of the highest scores in order, and then the rest."""
+    if len(scores) <= 2 * count:
+        return np.argsort(-scores, kind="stable")
+    leading = scores >= np.partition(scores, -count)[-count]
+    first = np.flatnonzero(leading)
+    return np.append(first[np.argsort(-scores[first], kind="stable")], np.flatnonzero(~leading))
+
+
 class SubsetSearch(ABC):
     """Keep ``quota[s]`` of the rows with ``strata == s``, for the padded, standardised ``Z``.
 
@@ -85,6 +94,9 @@ class SubsetSearch(ABC):
     n_scores = 1
     start_size = 3  # Rows of each stratum in a random start.
     z: Floats | None = None  # The standardised response, if it is a number.
+    # Set by `run`: rankings of the rows, whose best parts are starts that gross outliers cannot
+    # spoil. The first is by distance in the predictors.
+    rankings: list[Floats]
 
     def __init__(self, Z: Floats, strata: Indices, quota: Indices) -> None:
         self.Z, self.strata, self.quota = Z, strata, quota
@@ -99,15 +111,8 @@ class SubsetSearch(ABC):
         """Set the penalty of one point of the path, allowing for ``problem.h``."""
 
     @abstractmethod
-    def relevance(self, Z: Floats) -> Floats:
+    def relevance(self, part: slice) -> Floats:
         """How likely each of these columns is to matter."""
-
-    def outlyingness(self) -> list[Floats]:
-        """Rankings of the rows whose best parts are starts that gross outliers cannot spoil."""
-        in_x = np.einsum("ij,ij->i", self.Z, self.Z)[: self.n]
-        if self.z is None:
-            return [in_x]
-        return [in_x, self.z**2, in_x / max(self.p, 1) + self.z**2]
 
     def starts(
         self, problem: TrimmedProblem, strata: Indices, count: int, rng: np.random.Generator
@@ -124,6 +129,7 @@ class SubsetSearch(ABC):
     def run(self, points: list[int], nsamp: tuple[int, int], ctx: Context) -> list[Candidates]:
         """The best candidates at each of these neighbouring points."""
         n_starts, n_finalists = nsamp
+        orders = self._survey(ctx)
         if self.quota.sum() >= self.n:
             problem, everything = self.whole(), np.ones((1, self.n), np.uint8)
             return [self._at(problem, point, everything, None, 0) for point in points]
@@ -131,8 +137,7 @@ class SubsetSearch(ABC):
         sizes = np.diff(np.arange(n_chunks + 1) * n_starts // n_chunks).tolist()
         places = ((np.arange(n_chunks) + 0.5) * len(points) / n_chunks).astype(int).tolist()
         chunks = [(i, sizes[i], points[places[i]]) for i in range(n_chunks)]
-        orders = self._column_orders(ctx)
-        race = functools.partial(self._race, orders, self.outlyingness())
+        race = functools.partial(self._race, orders)
         parallel = self.Z.size > SMALL
         if parallel or len(points) > 1:
 
@@ -175,18 +180,26 @@ class SubsetSearch(ABC):
                 break
         return merged(rounds)
 
-    def _column_orders(self, ctx: Context) -> list[Indices]:
-        """The likeliest columns first. Leverage points can mask a column's relevance, so the
-        first order also favours columns with many outlying values."""
-        if self.p <= 1.25 * min(SAMPLE_COLUMNS):
-            return [np.arange(self.p)] * 2
+    def _survey(self, ctx: Context) -> list[Indices]:
+        """Rank the rows, and return two orders with the likeliest columns first. Leverage points
+        can mask a column's relevance, so the first also favours those with many outlying values."""
+        few = self.p <= 1.25 * min(SAMPLE_COLUMNS)
 
-        def scores(part: slice) -> Floats:
+        def look(part: slice) -> tuple[Floats, Floats]:
             Z = self.Z[: self.n, part]
-            relevance, outlying = self.relevance(Z), np.mean(np.abs(Z) > 2.5, axis=0)
-            return np.array([relevance + 3 * np.maximum(outlying - 0.03, 0), relevance])
+            scores = np.zeros((2, Z.shape[1]))
+            if not few:
+                outlying = np.count_nonzero(np.abs(Z) > 2.5, axis=0) / self.n
+                scores += self.relevance(part)
+                scores[0] += 3 * np.maximum(outlying - 0.03, 0)
+            return np.einsum("ij,ij->i", Z, Z), scores
 
-        return list(np.argsort(-np.hstack(ctx.by_columns(scores, self.n, self.p)), kind="stable"))
+        squares, scores = zip(*ctx.by_columns(look, self.n, self.p), strict=True)
+        in_x = functools.reduce(np.add, squares)
+        self.rankings = [in_x]
+        if self.z is not None:
+            self.rankings += [self.z**2, in_x / max(self.p, 1) + self.z**2]
+        return [_leaders_first(each, MIDDLE_COLUMNS) for each in np.hstack(scores)]
 
     def _at(self, problem: TrimmedProblem, point: int, *start: Any, **how: Any) -> Candidates:
         self.aim(problem, point)
@@ -217,7 +230,6 @@ class SubsetSearch(ABC):
     def _race(
         self,
         orders: list[Indices],
-        rankings: list[Floats],
         promoted: int,
         chunk: tuple[int, int, int],
         ctx: Context,
@@ -230,7 +242,7 @@ class SubsetSearch(ABC):
         self.aim(small, point)
         small.be_rough()
         starts = self.starts(small, self.strata[rows], count, rng)
-        safe = [small.subset_from_costs(costs[rows]) for costs in rankings]
+        safe = [small.subset_from_costs(costs[rows]) for costs in self.rankings]
         field = Candidates(*small.descend(np.vstack([*safe, starts]), None, 0))
         # Steps on a sample of the columns would herd the starts into that sample's own minimum;
         # they are taken there only to spare steps on many rows.
@@ -254,8 +266,8 @@ class SubsetSearch(ABC):
         whole = self.whole()
         starts = field.subsets if all_rows else whole.subsets_from_states(states)
         if number == 0:
-            starts = np.vstack([starts, *map(whole.subset_from_costs, rankings)])
-            states = np.vstack([states, *[states[0]] * len(rankings)])
+            starts = np.vstack([starts, *map(whole.subset_from_costs, self.rankings)])
+            states = np.vstack([states, *[states[0]] * len(self.rankings)])
         return starts, states
 
     def _some_columns(self, order: Indices, count: int, rng: np.random.Generator) -> Indices:

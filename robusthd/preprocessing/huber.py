@@ -91,20 +91,22 @@ def lambda_zero(
     normalize: bool,
     intercept: bool,
     winsorizer: Winsorizer = Winsorizer(),
+    known: Any = None,
 ) -> float:
-    """`lambda0` for finite arrays; 0 if nothing varies."""
-    center, scale, _ = robust_center_scale(X)
+    """`lambda0` for finite arrays; 0 if nothing varies. ``known``: X's centres and scales."""
+    center, scale = robust_center_scale(X)[:2] if known is None else known
     kernel = winsorizer.against(y, *robust_center_scale(y)[:2])
     return 2 / len(y) * kernel.largest_product(X, center, scale, normalize, intercept)
 
 
-def screening_scores(X: Floats, y: Floats, n_classes: int = 0) -> Floats:
+def screening_scores(X: Floats, y: Floats, n_classes: int = 0, known: Any = None) -> Floats:
     """How strongly each column is related to y, from 0 (a constant column) to 1.
 
     This is the absolute winsorized correlation. For class codes it is the correlation ratio of
     the clipped column: the root of the share of its variance that lies between the classes.
+    ``known`` is as in `lambda_zero`.
     """
-    center, scale, _ = robust_center_scale(X)
+    center, scale = robust_center_scale(X)[:2] if known is None else known
     winsorizer = Winsorizer()
     if not n_classes:
         kernel = winsorizer.against(y, *robust_center_scale(y)[:2])

@@ -9,7 +9,7 @@ import pandas as pd
 
 from robusthd import _validate
 from robusthd._model import Model
-from robusthd._parallel import Context, one_blas_thread
+from robusthd._parallel import Context
 from robusthd._path import Fit
 from robusthd._spellings import r_spellings
 from robusthd._typing import Seed
@@ -40,7 +40,7 @@ class Assessments:
     def _outliers(self) -> pd.DataFrame:
         ctx = Context.from_arguments(self.model.spec.seed, self.model.n_jobs, None, False)
         active = np.unique(self._fit.path.slopes_at(self._fit.index).indices)
-        with one_blas_thread():
+        with ctx.at_work():
             sresid, correction = corrected_residuals(self._refit(retune=False), self._fit, ctx)
             distance, distance_cutoff = robust_distances(self.model.data.X[:, active])
         outlier = np.abs(sresid) > CUTOFF
@@ -125,7 +125,7 @@ class Assessments:
         if self._selects_groups if groups is None else _validate.flag(groups, "groups"):
             units, names = design.groups, design.group_names
         ctx = Context.from_arguments(seed, n_jobs, executor, progress)
-        with one_blas_thread():
+        with ctx.at_work():
             frequencies = selection_frequencies(refit, units, count, fraction, ctx)
         order = np.argsort(-frequencies, kind="stable")
         return Stability(frequencies[order], index=names[order], name="frequency")

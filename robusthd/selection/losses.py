@@ -11,7 +11,7 @@ import numpy as np
 from robusthd import _validate
 from robusthd._parallel import column_blocks
 from robusthd._spellings import r_spellings
-from robusthd._typing import Floats
+from robusthd._typing import Floats, Indices
 
 Cost = Callable[..., Any]
 
@@ -128,6 +128,11 @@ def _takes_errors(cost: Cost) -> bool:
     parameters = inspect.signature(cost).parameters.values()
     kinds = [p.kind for p in parameters if p.default is p.empty and p.kind <= p.VAR_POSITIONAL]
     return len(kinds) == 1 and kinds[0] != inspect.Parameter.VAR_POSITIONAL
+
+
+def scorer(cost: Cost, y: Floats) -> Callable[[Floats, Indices, slice], tuple[Floats, Floats]]:
+    """`evaluate` as cross-validation calls it."""
+    return lambda predictions, rows, _: evaluate(cost, y[rows], predictions)
 
 
 def evaluate(cost: Cost, y: Floats, predictions: Floats) -> tuple[Floats, Floats]:

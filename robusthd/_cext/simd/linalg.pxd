@@ -16,6 +16,8 @@ cdef void cross(const double* X, Py_ssize_t ld, Py_ssize_t n, const Py_ssize_t* 
 cdef void cross_and_norms(const double* X, Py_ssize_t n, const Py_ssize_t* cols, Py_ssize_t k,
                           const double* v, const double* w, double centering, double* out,
                           double* norms) noexcept nogil
+cdef void cross_many(const double* X, Py_ssize_t n, Py_ssize_t p, const double* V, Py_ssize_t m,
+                     double* out, Py_ssize_t stride) noexcept nogil
 cdef void subtract(const double* X, Py_ssize_t ld, Py_ssize_t n, const Py_ssize_t* cols,
                    Py_ssize_t k, const double* coef, double* y) noexcept nogil
 cdef void subtract4(const double* X, Py_ssize_t ld, Py_ssize_t n, Py_ssize_t k, const double* coef,

@@ -1,7 +1,8 @@
 """Dense products on padded columns.
 
 At the sizes met here (tens of rows, columns picked by index) a BLAS call costs more than the
-arithmetic, and would need the columns copied first.
+arithmetic, and would need the columns copied first. Passes over all of a wide matrix take their
+four columns from its four quarters: memory delivers long runs faster than short ones.
 """
 
 from libc.math cimport sqrt
@@ -101,14 +102,15 @@ cdef void cross_and_norms(const double* X, Py_ssize_t n, const Py_ssize_t* cols,
     cdef vec first[4]
     cdef vec second[4]
     cdef vec xi, wx
+    cdef double products[4]
     cdef double sums[4]
     cdef double squares[4]
     cdef double left
     cdef const double* x[4]
-    cdef Py_ssize_t a, c, i
-    for a from 0 <= a < k by 4:
+    cdef Py_ssize_t a, c, i, quarter = (k + 3) // 4
+    for a in range(quarter):
         for c in range(4):
-            x[c] = column(X, n, cols, min(a + c, k - 1))
+            x[c] = column(X, n, cols, min(a + c * quarter, k - 1))
             s[c] = splat(0)
             first[c] = splat(0)
             second[c] = splat(0)
@@ -119,13 +121,47 @@ cdef void cross_and_norms(const double* X, Py_ssize_t n, const Py_ssize_t* cols,
                 s[c] += xi * load(v + i)
                 first[c] += xi * load(w + i)
                 second[c] += xi * wx
-        total4(s, out + a)
+        total4(s, products)
         total4(first, sums)
         total4(second, squares)
         for c in range(4):
             left = squares[c] - sums[c] * centering * sums[c]
-            norms[a + c] = left if left > CONSTANT * squares[c] else 0
+            norms[a + c * quarter] = left if left > CONSTANT * squares[c] else 0
+            out[a + c * quarter] = products[c]
     roots(norms, norms, k)
+
+
+cdef inline void cross_tile(const double* u, const double* v, const double** x, Py_ssize_t n,
+                            double* out) noexcept nogil:
+    """The products of four columns with u, and then with v."""
+    cdef vec s[8]
+    cdef Py_ssize_t c, i
+    for c in range(8):
+        s[c] = splat(0)
+    for i from 0 <= i < n by LANES:
+        for c in range(4):
+            s[c] += load(u + i) * load(x[c] + i)
+            s[4 + c] += load(v + i) * load(x[c] + i)
+    total4(s, out)
+    total4(s + 4, out + 4)
+
+
+cdef void cross_many(const double* X, Py_ssize_t n, Py_ssize_t p, const double* V, Py_ssize_t m,
+                     double* out, Py_ssize_t stride) noexcept nogil:
+    """out[b * stride + j] = X[:, j]' V[:, b], in one pass over X."""
+    cdef const double* x[4]
+    cdef Py_ssize_t j[4]
+    cdef double sums[8]
+    cdef Py_ssize_t a, b, c, other, quarter = (p + 3) // 4
+    for a in range(quarter):
+        for c in range(4):
+            j[c] = min(a + c * quarter, p - 1)
+            x[c] = X + n * j[c]
+        for b from 0 <= b < m by 2:
+            other = min(b + 1, m - 1)
+            cross_tile(V + b * n, V + other * n, x, n, sums)
+            for c in range(4):
+                out[b * stride + j[c]], out[other * stride + j[c]] = sums[c], sums[4 + c]
 
 
 cdef void subtract(const double* X, Py_ssize_t ld, Py_ssize_t n, const Py_ssize_t* cols,
@@ -177,8 +213,8 @@ cdef void add_gram(const double* X, Py_ssize_t ld, Py_ssize_t n, const Py_ssize_
 
     `center` may be NULL. G needs pad(k) rows and columns.
     """
-    cdef vec s[2][4]
-    cdef double sums[4]
+    cdef double sums[8]
+    cdef const double* four[4]
     cdef const double* x
     cdef double shift
     cdef Py_ssize_t first, m, a, b, c, r, i, k4 = (k + 3) & -4
@@ -192,14 +228,9 @@ cdef void add_gram(const double* X, Py_ssize_t ld, Py_ssize_t n, const Py_ssize_
         memset(scratch + k * m, 0, (k4 - k) * m * sizeof(double))
         for b from 0 <= b < k by 2:
             for a from b & -4 <= a < k by 4:
+                for c in range(4):
+                    four[c] = scratch + (a + c) * m
+                cross_tile(scratch + b * m, scratch + (b + 1) * m, four, m, sums)
                 for r in range(2):
                     for c in range(4):
-                        s[r][c] = splat(0)
-                for i from 0 <= i < m by LANES:
-                    for r in range(2):
-                        for c in range(4):
-                            s[r][c] += load(scratch + (b + r) * m + i) * load(scratch + (a + c) * m + i)
-                for r in range(2):
-                    total4(s[r], sums)
-                    for c in range(4):
-                        G[(b + r) * ldg + a + c] += sums[c]
+                        G[(b + r) * ldg + a + c] += sums[4 * r + c]

@@ -32,11 +32,12 @@ cdef double by_counting(const double* x, Py_ssize_t n, Py_ssize_t k) noexcept no
     return best
 
 
-cdef double kth_smallest(const double* x, Py_ssize_t n, Py_ssize_t k, double* scratch) noexcept nogil:
-    """The value of rank k, counting from 0. x is left as it is; NaN cannot make it hang."""
+cdef inline double of_rank(const double* x, Py_ssize_t n, Py_ssize_t k, double* scratch,
+                           double* before) noexcept nogil:
+    """`kth_smallest`; unless `before` is NULL, the value of rank k - 1 goes there."""
     cdef double* low = scratch
     cdef double* high = scratch + pad(n)
-    cdef double pivot, value
+    cdef double pivot, value, floor = -INFINITY  # The largest value left behind.
     cdef Py_ssize_t i, n_low, n_high, step
     cdef int more
     while n > SMALL:
@@ -59,14 +60,23 @@ cdef double kth_smallest(const double* x, Py_ssize_t n, Py_ssize_t k, double* sc
         if k < n_low:
             x, n = low, n_low
         elif k >= n - n_high:
-            x, k, n = high, k - (n - n_high), n_high
+            x, k, n, floor = high, k - (n - n_high), n_high, pivot
         else:
+            if before:
+                before[0] = pivot if k > n_low else of_rank(low, k, k - 1, scratch, NULL) if k else floor
             return pivot
+    if before:
+        before[0] = by_counting(x, n, k - 1) if k else floor
     return by_counting(x, n, k)
 
 
+cdef double kth_smallest(const double* x, Py_ssize_t n, Py_ssize_t k, double* scratch) noexcept nogil:
+    """The value of rank k, counting from 0. x is left as it is; NaN cannot make it hang."""
+    return of_rank(x, n, k, scratch, NULL)
+
+
 cdef double median(const double* x, Py_ssize_t n, double* scratch) noexcept nogil:
-    cdef double upper = kth_smallest(x, n, n // 2, scratch)
     if n % 2:
-        return upper
-    return 0.5 * kth_smallest(x, n, n // 2 - 1, scratch) + 0.5 * upper
+        return kth_smallest(x, n, n // 2, scratch)
+    cdef double lower, upper = of_rank(x, n, n // 2, scratch, &lower)
+    return 0.5 * lower + 0.5 * upper

@@ -8,7 +8,7 @@ import numpy as np
 from robusthd._data import Data
 from robusthd._estimator import Estimator
 from robusthd._memory import require_memory
-from robusthd._parallel import Context
+from robusthd._parallel import SERIAL, Context
 from robusthd._path import Fit, Path, Points, Selection
 from robusthd._typing import Flags, Floats
 from robusthd.estimators.enet_lts.families import Binomial, Family, Gaussian, Multinomial
@@ -43,7 +43,7 @@ class EnetLTS(Estimator):
     typegrouped: bool
 
     def grid(self, data: Data) -> Points:
-        return _points(*self._axes(self._setting(data)))
+        return _points(*self._axes(self._setting(data, SERIAL)))
 
     def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
         return self._untuned(data, grid, self._given_second(), ctx)
@@ -54,7 +54,7 @@ class EnetLTS(Estimator):
     def tune(self, data: Data, tuning: Tuning, ctx: Context) -> Fit:
         """The raw fits choose alpha and lambda; then the rows they accept choose lambdaw."""
         chosen = self.screened(data, tuning.screen)
-        setting = self._setting(chosen)
+        setting = self._setting(chosen, ctx)
         family, (alphas, lambdas) = setting.family, self._axes(setting)
         points = _points(alphas, lambdas)
         by_cv = tuning.crit == "CV" and len(points["alpha"]) > 1
@@ -83,9 +83,9 @@ class EnetLTS(Estimator):
         second, at, typical = self._given_second(), selection.index, _typical(table)
         if at is not None and (self.lambdaw is None or len(self.lambdaw) > 1):
             alpha, keep = float(points["alpha"][at]), raw.weights[at]
-            tried = (
-                candidates(setting, alpha, typical[at]) if self.lambdaw is None else self.lambdaw
-            )
+            tried = self.lambdaw
+            if tried is None:
+                tried = candidates(setting, alpha, typical[at], ctx)
             criterion = own or family.second_criterion
             curve = second_curve(setting, alpha, tried, keep, typical[at], splits, criterion, ctx)
             rule = replace(tuning, select_best="hastie") if family.K > 1 else tuning
@@ -107,7 +107,7 @@ class EnetLTS(Estimator):
             super().deviance(data, path) if self.family == "gaussian" else path.extras["deviance"]
         )
 
-    def _setting(self, data: Data) -> Setting:
+    def _setting(self, data: Data, ctx: Context) -> Setting:
         family: Family
         if self.family == "multinomial":
             family = Multinomial(data, self.hsize, self.typegrouped)
@@ -119,7 +119,7 @@ class EnetLTS(Estimator):
                     f"{name}=0 needs more rows in the subset (h = {family.h}) than predictors "
                     f"({data.p}). Use positive values, or fewer predictors."
                 )
-        return Setting.of(data, family, self.scal, self.delta)
+        return Setting.of(data, family, self.scal, self.delta, ctx)
 
     def _axes(self, setting: Setting) -> tuple[Floats, Floats]:
         """The alphas and the lambdas, largest first."""
@@ -137,7 +137,7 @@ class EnetLTS(Estimator):
         if self.lambdas is not None:
             return alphas, self.lambdas
         fractions = np.geomspace(1, 0.02 if p >= n else 0.01, n_lambdas)
-        return alphas, setting.largest_lambda() * fractions
+        return alphas, setting.top * fractions
 
     def _folds(self, data: Data, splits: Splits | None, ctx: Context) -> Splits | None:
         """Splits whose first repeat holds out every row once, if the weights need them."""
@@ -153,7 +153,7 @@ class EnetLTS(Estimator):
         return SecondPenalty(0.0, self.lambdaw[0])
 
     def _untuned(self, data: Data, grid: Points, second: SecondPenalty, ctx: Context) -> Path:
-        setting, (alphas, lambdas) = self._setting(data), _axes_of(grid)
+        setting, (alphas, lambdas) = self._setting(data, ctx), _axes_of(grid)
         folds = self._folds(data, None, ctx)
         job = RawFits(setting, lambdas, self.n_csteps, None, setting.family.criterion, folds)
         table = job.run(alphas, self.nsamp, ctx)
@@ -212,7 +212,7 @@ def _reweighted_path(
     alphas, lambdas = _axes_of(raw.points)
     table = refits(setting, alphas, second.at(lambdas), raw.weights, typical, ctx)
     table |= {"objective": raw.objective, "converged": table["converged"] & raw.converged}
-    path = _path(data, setting, raw.points, table, setting.factors_on(typical[[index]])[0])
+    path = _path(data, setting, raw.points, table, setting.factors_on(typical[[index]], ctx)[0])
     raw.extras["second_penalty"] = path.extras["second_penalty"] = second
     path.extras["lambdaw"] = second.at(raw.points["lambda"])
     return replace(path, raw=raw, fit_weights=raw.weights)

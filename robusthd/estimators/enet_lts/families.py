@@ -1,5 +1,6 @@
 """What differs between the three losses. Scores have the shape (fits, K, rows)."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from typing import Any
@@ -10,8 +11,11 @@ from robusthd._cext.enet import ElasticNet
 from robusthd._cext.trimmed_net import TrimmedClasses
 from robusthd._cext.trimmed_squares import TrimmedSquares
 from robusthd._data import Data
-from robusthd._typing import Flags, Floats, Indices
+from robusthd._parallel import Context
+from robusthd._typing import Array, Flags, Floats, Indices
 from robusthd.estimators.conditioning import Conditioned
+from robusthd.estimators.products import condensed
+from robusthd.preprocessing.scaling import FAR
 from robusthd.selection.class_losses import log_loss, probabilities
 
 Estimate = tuple[Floats, Floats]  # Values and their standard errors.
@@ -21,8 +25,10 @@ def kept_mean(terms: Floats, keep: Flags) -> Estimate:
     """The mean of the kept terms of each fit; 0 if there are none."""
     count = np.maximum(keep.sum(axis=1), 1)
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        mean = np.where(keep, terms, 0).sum(axis=1) / count
-        spread = np.where(keep, terms - mean[:, None], 0)
+        spread = np.where(keep, terms, 0)
+        mean = spread.sum(axis=1) / count
+        spread -= mean[:, None]
+        spread *= keep
         return mean, np.sqrt(np.einsum("ij,ij->i", spread, spread) / (count * (count - 1.0)))
 
 
@@ -69,7 +75,7 @@ class Family(ABC):
 
 
 class Gaussian(Family):
-    start_size, far, criterion_name = 3, math.inf, "winsorized rmspe"
+    start_size, far, criterion_name = 3, FAR, "winsorized rmspe"
 
     def __init__(self, data: Data, hsize: float) -> None:
         y = Conditioned.of(data.y[:, None], data.intercept)
@@ -80,6 +86,13 @@ class Gaussian(Family):
     def problem(self, Z: Floats, rows: Any, quota: Indices, tolerance: float) -> TrimmedSquares:
         y = self.y[rows]
         return TrimmedSquares(ElasticNet(Z, len(y), self.intercept), y, quota[0])
+
+    def condensed(self, Z: Floats, counts: Array, ctx: Context) -> tuple["Gaussian", Floats]:
+        """A few rows that give the same fits as these counts of all, and their design."""
+        Z, y = condensed(Z, self.y, counts, self.intercept, ctx)
+        few = copy.copy(self)
+        Family.__init__(few, y, np.zeros(len(y), np.intp), [len(y)], self.intercept)
+        return few, Z
 
     def targets(self) -> Floats:
         return self.y[None]

@@ -13,9 +13,10 @@ from scipy import sparse
 
 from robusthd._cext.runtime import padded
 from robusthd._cext.trimmed_net import fit_each, set_factors, travel
-from robusthd._parallel import column_blocks
+from robusthd._parallel import Context, column_blocks
 from robusthd._typing import Array, Floats, Indices
-from robusthd.estimators.enet_lts.families import Family
+from robusthd.estimators.enet_lts.families import Family, Gaussian
+from robusthd.estimators.products import products, some_columns
 from robusthd.estimators.subset_search import least_gain
 
 # How far a margin may still move when a classifier's fit ends.
@@ -41,8 +42,7 @@ class Basis:
 
 class Columns(Basis):
     def __init__(self, Z: Floats, factors: Floats, columns: Indices) -> None:
-        super().__init__(padded(len(Z), len(columns)), factors[columns])
-        self.Z[:] = Z.T[columns].T
+        super().__init__(some_columns(Z, columns), factors[columns])
         self.columns, self.width = columns, Z.shape[1]
 
     def reduce(self, slopes: Floats) -> Floats:
@@ -93,8 +93,8 @@ class Fits(NamedTuple):
     objective: Floats  # Twice the sum of the losses and the penalty.
     converged: Array
 
-    def scores(self, rows: Indices | None = None) -> Floats:
-        return self.net.scores(self.states, rows)
+    def scores(self) -> Floats:
+        return self.net.scores(self.states)
 
     def coefficients(self) -> tuple[Floats, sparse.csr_array]:
         """Intercepts (fits, K), and slopes (fits * K, p)."""
@@ -163,7 +163,7 @@ class Net:
         return net, net.translate(states, net.basis.reduce)
 
     def grown(
-        self, states: Floats, counts: Array, l1: Floats, factors: Floats | None = None
+        self, states: Floats, counts: Array, l1: Floats, ctx: Context, factors: Floats | None = None
     ) -> tuple["Net", Indices]:
         """A net with the columns that some of these fits lack, and which fits those are."""
         if not isinstance(self.basis, Columns):
@@ -171,7 +171,7 @@ class Net:
         family = self.family
         residuals = family.targets() - family.means(self.scores(states))
         residuals *= (counts / l1[:, None])[:, None]
-        pull = residuals.reshape(-1, family.n) @ self.Z[: family.n]
+        pull = products(residuals.reshape(-1, family.n), self.Z, ctx)
         pull = np.abs(pull, out=pull)
         if family.K > 1:
             pull = pull.reshape(len(counts), family.K, -1)
@@ -185,10 +185,10 @@ class Net:
         near, room = np.flatnonzero(pull > NEAR), max(len(self.basis.columns), ROOM)
         return self.including(near[np.argsort(-pull[near], kind="stable")[:room]]), lacking
 
-    def scores(self, states: Floats, rows: Indices | None = None) -> Floats:
+    def scores(self, states: Floats) -> Floats:
         """(fits, K, rows)."""
         (intercepts, slopes), Z = self.split(states), self.basis.Z[: self.family.n]
-        scores = slopes @ (Z.T if rows is None else Z.T.take(rows, axis=1))
+        scores = slopes @ Z.T
         scores += intercepts.reshape(-1, 1)
         return scores.reshape(len(states), self.family.K, -1)
 
@@ -198,6 +198,7 @@ class Net:
         penalties: Floats,
         starts: Floats | None,
         tolerance: float,
+        ctx: Context,
         factors: Floats | None = None,
     ) -> Fits:
         """One fit per row of ``counts`` (how often each row counts) and of ``penalties``.
@@ -209,27 +210,48 @@ class Net:
         penalties = penalties * np.maximum(counts.sum(axis=1, keepdims=True), 1)
         if starts is None:
             starts = np.zeros((1, self.family.K * (self.basis.Z.shape[1] + 1)))
-        return self._fit(counts, penalties, starts, tolerance, factors)
+        return self._fit(counts, penalties, starts, tolerance, ctx, factors)
 
     def _fit(
-        self, counts: Array, sums: Floats, starts: Floats, tolerance: float, factors: Floats | None
+        self,
+        counts: Array,
+        sums: Floats,
+        starts: Floats,
+        tolerance: float,
+        ctx: Context,
+        factors: Floats | None,
     ) -> Fits:
         own = None if factors is None else self.basis.reduce(factors)
         states, objective, converged = fit_each(self.problem(tolerance), counts, sums, starts, own)
-        larger, again = self.grown(states, counts, sums[:, 0], factors)
+        larger, again = self.grown(states, counts, sums[:, 0], ctx, factors)
         if not len(again):
             return Fits(self, states, objective, converged)
         starts, factors = (
             larger.adopt(self, states[again]),
             None if factors is None else factors[again],
         )
-        mended = larger._fit(counts[again], sums[again], starts, tolerance, factors)
+        mended = larger._fit(counts[again], sums[again], starts, tolerance, ctx, factors)
         states = mended.net.adopt(self, states)
         states[again], objective[again], converged[again] = mended[1:]
         return Fits(mended.net, states, objective, converged)
 
+    def along(self, counts: Array, penalties: Floats, ctx: Context) -> tuple["Net", Floats]:
+        """The states at falling penalties for one vector of counts, and a net that holds them."""
+        net, states = self, np.zeros((1, self.family.K * (self.basis.Z.shape[1] + 1)))
+        if isinstance(self.family, Gaussian) and min(counts.sum(), len(counts)) > 8 * (
+            self.Z.shape[1] + 1
+        ):
+            family, Z = self.family.condensed(self.Z, counts, ctx)
+            few = Net.of(family, Z, self.factors, False)
+            return self, few.along(np.ones(family.n, np.uint8), penalties, ctx)[1]
+        for part in self.blocks(len(penalties)):
+            rows = np.tile(counts, (len(penalties[part]), 1))
+            fits = net.fit(rows, penalties[part], states[-1:], COARSE, ctx)
+            net, states = fits.net, np.vstack([fits.net.adopt(net, states), fits.states])
+        return net, states[1:]
+
     def travel(
-        self, penalties: Floats, starts: dict[int, Spot], steps: int
+        self, penalties: Floats, starts: dict[int, Spot], steps: int, ctx: Context
     ) -> tuple["Net", list[Spot]]:
         """The best subset at each of these neighbouring penalties, from starts at some of them."""
         m, n, places = len(penalties), self.family.n, list(starts)
@@ -237,7 +259,7 @@ class Net:
         subsets = np.zeros((m, n), np.uint8)
         subsets[places] = np.concatenate([spot.subset for spot in starts.values()])
         if isinstance(net.basis, Columns):  # Steps on too few columns would lead astray.
-            wider = net.fit(subsets[[places[-1]] * m], penalties, given[-1:], COARSE).net
+            wider = net.fit(subsets[[places[-1]] * m], penalties, given[-1:], COARSE, ctx).net
             net, given = wider, wider.adopt(net, given)
         states = np.zeros((m, given.shape[1]))
         states[places] = given
@@ -246,7 +268,7 @@ class Net:
         near = n // 50 if self.long else 0
         while True:
             travel(net.problem(COARSE), sums, subsets, states, steps, not self.long, near)
-            wider, again = net.grown(states, subsets, sums[:, 0])
+            wider, again = net.grown(states, subsets, sums[:, 0], ctx)
             if not len(again):
                 whole = net.translate(states, net.basis.expand)
                 return net, list(map(Spot, subsets[:, None], whole[:, None]))

@@ -1,20 +1,20 @@
 """The raw fits: one random search, whose subset then travels over the grid of penalties."""
 
-import functools
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from robusthd._cext.csteps import TrimmedProblem
 from robusthd._cext.trimmed_net import set_factors
 from robusthd._parallel import Context
+from robusthd._path import stacked_rows
 from robusthd._typing import Array, Flags, Floats, Indices
+from robusthd.estimators.conditioning import Conditioned
 from robusthd.estimators.enet_lts.families import Binomial, Gaussian
 from robusthd.estimators.enet_lts.net import COARSE, FINE, Axes, Basis, Fits, Net, Spot
 from robusthd.estimators.enet_lts.setting import Setting
-from robusthd.estimators.enet_lts.validation import Criterion, validate
+from robusthd.estimators.enet_lts.validation import Criterion, by_row, held_out, validate
 from robusthd.estimators.enet_lts.weights import by_prediction, verdict
 from robusthd.estimators.subset_search import (
     TO_THE_END,
@@ -46,16 +46,14 @@ def stacked(tables: list[Table]) -> Table:
     whole = {}
     for name in list(tables[0]):
         parts = [table.pop(name) for table in tables]
-        join = (
-            functools.partial(sparse.vstack, format="csr") if name == "slopes" else np.concatenate
-        )
+        join: Any = stacked_rows if name == "slopes" else np.concatenate
         whole[name] = parts[0] if len(parts) == 1 else join(parts)
     return whole
 
 
 class _Search(SubsetSearch):
-    def __init__(self, net: Net, penalties: Floats) -> None:
-        self.family, self.penalties = net.family, penalties
+    def __init__(self, net: Net, x: Conditioned, penalties: Floats) -> None:
+        self.family, self.x, self.penalties = net.family, x, penalties
         self.basis = net.basis if isinstance(net.basis, Axes) else Basis(net.Z, net.factors)
         self.n_scores, self.start_size = self.family.K, self.family.start_size
         self.z = self.family.y if isinstance(self.family, Gaussian) else None
@@ -81,20 +79,22 @@ class _Search(SubsetSearch):
 
     def best(self, nsamp: tuple[int, int], ctx: Context) -> Candidates:
         """One candidate for each penalty."""
-        found, problem = self.run(list(range(len(self.penalties))), nsamp, ctx), self.whole()
-        # A cluster of leverage points is fitted cheaply, and so wins the race on few columns.
-        safe = problem.subset_from_costs(self.outlyingness()[0])[None]
-        for point, candidates in enumerate(found):
-            self.aim(problem, point)
-            own = Candidates(
-                *problem.descend(safe, np.zeros_like(candidates.states[:1]), TO_THE_END)
-            )
-            found[point] = merged([candidates, own]).best(1)
-        return merged(found)
+        found = self.run(list(range(len(self.penalties))), nsamp, ctx)
 
-    def relevance(self, Z: Floats) -> Floats:
+        def with_safe_start(point: int, _: Context) -> Candidates:
+            """A cluster of leverage points is fitted cheaply, and so wins races on few columns."""
+            problem = self.whole()
+            safe = problem.subset_from_costs(self.rankings[0])[None]
+            own = self._at(problem, point, safe, np.zeros((1, problem.state_size)), TO_THE_END)
+            return merged([found[point], own]).best(1)
+
+        return merged(ctx.map(with_safe_start, range(len(found)), "safe starts"))
+
+    def relevance(self, part: slice) -> Floats:
         n_classes = 0 if isinstance(self.family, Gaussian) else len(self.quota)
-        return screening_scores(Z, self.family.y, n_classes)
+        if isinstance(self.basis, Axes):
+            return screening_scores(self.Z[: self.n, part], self.family.y, n_classes)
+        return self.x.relevance(part, self.family.y, n_classes)
 
 
 @dataclass(frozen=True)
@@ -113,29 +113,33 @@ class RawFits:
 
     def _starts(self, alphas: Floats, nsamp: tuple[int, int], ctx: Context) -> list[Starts]:
         """Search at the largest alpha, and pass what is found from alpha to alpha."""
-        wanted = self.setting.largest_lambda() * np.array(ANCHORS)[:, None]
+        wanted = self.setting.top * np.array(ANCHORS)[:, None]
         gaps = np.abs(self.lambdas - wanted) / (self.lambdas + wanted)
         places = np.unique(gaps.argmin(axis=1)).tolist()
         first, *others = (self.setting.penalties(a, self.lambdas[places]) for a in alphas)
         net = self.setting.net(first)
-        best = _Search(net, first).best(nsamp, ctx)
+        best = _Search(net, self.setting.x, first).best(nsamp, ctx)
         states = (
             net.translate(best.states, net.basis.expand)
             if isinstance(net.basis, Axes)
             else best.states
         )
-        starts: list[Starts] = [{} for _ in alphas]
         with_l1 = [
             first,
             *(each for each in others if each[:, 0].all()),
         ]  # A ridge has its own basis.
-        for i, place in enumerate(places):
-            spots = [Spot(best.subsets[[i]], states[[i]])]
-            if len(with_l1) > 1:
-                net, spots = net.travel(np.array(with_l1)[:, i], {0: spots[0]}, self.steps)
-            for j, at_alpha in enumerate(starts):
-                at_alpha[place] = spots[min(j, len(spots) - 1)]
-        return starts
+
+        def across(i: int, ctx: Context) -> list[Spot]:
+            spot = Spot(best.subsets[[i]], states[[i]])
+            if len(with_l1) == 1:
+                return [spot]
+            return net.travel(np.array(with_l1)[:, i], {0: spot}, self.steps, ctx)[1]
+
+        found = dict(zip(places, ctx.map(across, range(len(places)), "alphas"), strict=True))
+        return [
+            {place: spots[min(j, len(spots) - 1)] for place, spots in found.items()}
+            for j in range(len(alphas))
+        ]
 
     def _rows(self, batch: tuple[Floats, list[Starts]], ctx: Context) -> Table:
         """All lambdas at some alphas."""
@@ -143,7 +147,7 @@ class RawFits:
         penalties, spots = np.concatenate(rows), []
         net = self.setting.net(penalties)
         for row, starts in zip(rows, batch[1], strict=True):
-            net, found = net.travel(row, starts, self.steps)
+            net, found = net.travel(row, starts, self.steps, ctx)
             spots += found
         parts = net.blocks(len(spots))
         return stacked([self._finish(net, spots[part], penalties[part], ctx) for part in parts])
@@ -152,24 +156,25 @@ class RawFits:
         family = net.family
         keep = np.concatenate([spot.subset for spot in spots]).astype(bool)
         net, starts = net.holding(np.concatenate([spot.state for spot in spots]))
-        fits = net.fit(keep, penalties, starts, FINE)
+        fits = net.fit(keep, penalties, starts, FINE, ctx)
         with np.errstate(over="ignore"):
             table: Table = {
                 "objective": fits.objective / (2 * family.h) * family.unit * family.unit
             }
-        on = functools.partial(validate, fits.net, penalties, fits.states[:1], ctx)
+        job = fits.net, penalties, fits.states[:1], ctx
         table |= tabulate(fits, keep, self.setting.delta)
         if self.splits is not None:
-            table["criterion"], table["se"], held_out = on(keep, self.splits, self.criterion)
+            curve = validate(*job, keep, self.splits, self.criterion)
+            table["criterion"], table["se"], outputs = curve.values, curve.se, curve.first
         apart = self.setting.apart
         if self.folds is None:
             return table | {name: table[name] & ~apart for name in ("weights", "typical")}
         # A fit's own residuals are too small, and would flag clean rows. So, less often, do those
         # held out from its subset, unless rows are many; the accepted rows then judge again.
-        first = Splits(self.folds.repeats[:1], self.folds.description)
+        folds = self.folds.repeats[0]
         once = family.n >= 20 * net.Z.shape[1] and not (keep & apart).any()
         for turn in range(1 if once else ROUNDS):
             if turn or self.folds is not self.splits:
-                held_out = on(keep & ~apart if turn else keep, first, family.criterion)[2]
-            keep = by_prediction(family, held_out, self.setting.delta)
+                outputs = held_out(*job, keep & ~apart if turn else keep, folds)
+            keep = by_prediction(family, by_row(outputs, folds, family.n), self.setting.delta)
         return table | {"weights": keep}

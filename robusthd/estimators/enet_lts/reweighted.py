@@ -7,10 +7,10 @@ import numpy as np
 
 from robusthd._parallel import Context
 from robusthd._typing import Flags, Floats
-from robusthd.estimators.enet_lts.net import COARSE, FINE, Axes
+from robusthd.estimators.enet_lts.net import FINE, Axes
 from robusthd.estimators.enet_lts.raw import Table, stacked, tabulate
 from robusthd.estimators.enet_lts.setting import Setting
-from robusthd.estimators.enet_lts.validation import Criterion, validate
+from robusthd.estimators.enet_lts.validation import Criterion, validate_along
 from robusthd.selection.splits import Splits
 
 PER_DECADE = 12  # Candidates for the second penalty.
@@ -30,12 +30,12 @@ class SecondPenalty(NamedTuple):
         return self.ratio * lambdas + self.fixed
 
 
-def candidates(setting: Setting, alpha: float, keep: Flags) -> Floats:
+def candidates(setting: Setting, alpha: float, keep: Flags, ctx: Context) -> Floats:
     """From the penalty that empties the fit to a small share of the one that empties the lasso."""
     top = 1 / max(alpha, 1e-3)
     bottom = 1e-2 if keep.sum() < len(setting.factors) else 1e-4
     count = round(PER_DECADE * np.log10(top / bottom)) + 1
-    return setting.largest_lambda(keep) * np.geomspace(top, bottom, count)
+    return setting.largest_lambda(ctx, keep) * np.geomspace(top, bottom, count)
 
 
 def second_curve(
@@ -50,14 +50,9 @@ def second_curve(
 ) -> tuple[Floats, Floats]:
     """The criterion and its standard error for reweighted fits at these penalties."""
     penalties = setting.penalties(alpha, lambdas, setting.family.spread(keep[None]))
-    net, start, curves = setting.net(penalties, setting.factors_on(typical[None])[0]), None, []
-    for part in net.blocks(len(lambdas)):
-        rows = np.tile(keep, (len(penalties[part]), 1))
-        first = net.fit(rows[:1], penalties[part][:1], start, COARSE)
-        net, start = first.net, first.states
-        curves.append(validate(net, penalties[part], start, ctx, rows, splits, criterion)[:2])
-    values, se = np.hstack(curves)
-    return values, se
+    net = setting.net(penalties, setting.factors_on(typical[None], ctx)[0])
+    curve = validate_along(net, penalties, keep, splits, criterion, ctx)
+    return curve.values, curve.se
 
 
 def refits(
@@ -84,13 +79,13 @@ def _rows(
         parts = list(map(slice, firsts, [*firsts[1:], None]))
     for part in parts:
         keep = kept[part]
-        spread, factors = setting.family.spread(keep), setting.factors_on(typical[part])
+        spread, factors = setting.family.spread(keep), setting.factors_on(typical[part], ctx)
         penalties = setting.penalties(alphas[part], lambdas[part], spread)
         if rotated:
             net = setting.net(penalties, factors[0])
         if start is not None:
             net, start = net.holding(start)
-        fits = net.fit(keep, penalties, start, FINE, None if rotated else factors)
+        fits = net.fit(keep, penalties, start, FINE, ctx, None if rotated else factors)
         net, start = fits.net, fits._replace(states=fits.states[-1:]).whole_states()
         tables.append(tabulate(fits, keep, setting.delta) | {"ridge": penalties[:, 1]})
         tables[-1].pop("typical", None)

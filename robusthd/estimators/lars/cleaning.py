@@ -6,6 +6,7 @@ import numpy as np
 
 from robusthd._parallel import Context
 from robusthd._typing import Floats, Indices
+from robusthd.estimators.conditioning import Conditioned
 from robusthd.estimators.lars.mm import bisquare_weights
 from robusthd.estimators.lars.span import independent_columns, with_ones
 from robusthd.estimators.lars.submodels import RegFun, fit_submodels
@@ -32,7 +33,7 @@ def _short_residuals(
     X = Z[:, columns]
     if len(columns) > 1 or not X.any():
         X = X[:, independent_columns(X, True)]
-    fit = fit_submodels(reg_fun, X, z, True, np.array([X.shape[1] + 1]), ctx)
+    fit = fit_submodels(reg_fun, Conditioned.of(X, True), z, np.array([X.shape[1] + 1]), ctx)
     # An exact fit takes the response's own scale of 1.
     return (z - with_ones(X, True) @ fit.coefficients[0]) / (fit.scale[0] or 1)
 

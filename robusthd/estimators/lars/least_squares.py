@@ -1,5 +1,6 @@
 """The lasso on a grid of penalties, and the exact paths of least angle regression."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Unpack
 
@@ -12,14 +13,18 @@ from robusthd._cext.runtime import padded
 from robusthd._data import Data
 from robusthd._estimator import Estimator
 from robusthd._frontend import Shared, design_from, front_end, run
-from robusthd._parallel import Context
-from robusthd._path import Path, Points
+from robusthd._parallel import SERIAL, Context, column_blocks
+from robusthd._path import Path, Points, stacked_rows
 from robusthd._typing import Flags, Floats, Indices
-from robusthd.preprocessing.scaling import Scaler
+from robusthd.estimators.products import triangle
+from robusthd.preprocessing.scaling import Scaler, scaled
 from robusthd.results.penalized import PenalizedResults
 from robusthd.results.sequence import KnotResults
 
 _KNOTS_PER_COLUMN = 50  # A lasso path with more is going round in circles of rounding error.
+_CELLS = 200_000  # The size of temporary arrays.
+
+Dense = tuple[Indices, Floats]  # The columns that some solutions use, in order, and a row for each.
 
 
 class _Squares:
@@ -28,22 +33,29 @@ class _Squares:
     With many rows it is reduced to p + 1 rows with the same sums of squares and products.
     """
 
-    def __init__(self, data: Data, normalize: bool) -> None:
+    def __init__(self, data: Data, normalize: bool, ctx: Context) -> None:
         n, p = data.X.shape
-        both = padded(n, p + 1)
-        both[:n, :p], both[:n, p] = data.X, data.y
-        mean, sd, _ = Scaler("mean", "sd")(both[:n])
-        self.data, self.center = data, mean * data.intercept
-        norms = np.hypot(sd * np.sqrt(n - 1), (mean - self.center) * np.sqrt(n))
+        tall = n > 2 * (p + 1)
+        self.data, self.rows = data, p + 1 if tall else n
+        both, self.center, norms = padded(self.rows, p + 1), np.empty(p + 1), np.empty(p + 1)
+
+        def measure(block: Floats, part: slice) -> None:
+            mean, sd, _ = Scaler("mean", "sd")(block)
+            self.center[part] = mean * data.intercept
+            norms[part] = np.hypot(sd * np.sqrt(n - 1), (mean - self.center[part]) * np.sqrt(n))
+            if not tall:
+                scaled(block, self.center[part], norms[part], out=both[:n, part])
+
+        def rows(part: slice) -> Floats:
+            block = np.vstack([data.X[part].T, data.y[part]]).T
+            return scaled(block, self.center, norms, out=block)
+
+        ctx.by_columns(lambda part: measure(data.X[:, part], part), n, p)
+        measure(data.y[:, None], slice(p, None))
+        if tall:
+            both[: p + 1] = triangle(rows, n, p + 1, ctx)
         self.unit = norms[p] or 1.0
         self.norms = norms[:p] if normalize else np.full(p, norms[:p].max(initial=0))
-        both[:n] -= self.center
-        both /= np.where(norms > 0, norms, np.inf)
-        self.rows = n
-        if n > 2 * (p + 1):
-            values, vectors = np.linalg.eigh(both.T @ both)
-            self.rows, both = p + 1, padded(p + 1, p + 1)
-            both[: p + 1] = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * (norms > 0)
         self.norms[self.norms == 0] = 1
         self.Z, self.z = both[:, :p], both[:, p]
         if not normalize:
@@ -54,23 +66,31 @@ class _Squares:
     def largest_lambda(self) -> float:
         return float(np.abs(self.z @ self.Z).max(initial=0) * self.per_level)
 
-    def path(self, points: Points, columns: Indices, betas: Floats, converged: Flags) -> Path:
-        """``betas`` has a row per point, for these columns in increasing order. It is spoilt."""
-        data, m = self.data, len(betas)
-        residuals = self.z - betas @ self.Z[:, columns].T
-        rss = np.einsum("ij,ij->i", residuals, residuals)
-        lengths = np.linalg.norm(np.diff(residuals, axis=0, prepend=self.z[None]), axis=1)
-        del residuals
-        penalty = 2 * points["lambda"] / self.per_level * np.abs(betas).sum(axis=1)
-        free = np.maximum(data.n - np.count_nonzero(betas, axis=1) - data.intercept, 1)
-        slopes = np.multiply(betas, self.unit / self.norms[columns], out=betas)
+    def path(self, points: Points, betas: Callable[[slice], Dense], converged: Flags) -> Path:
+        """``betas`` gives the solutions at some of the points."""
+        data, m = self.data, len(converged)
+        intercepts, rss, lengths, sizes = np.empty((4, m))
+        slopes, last = [], self.z
+        for part in column_blocks(max(self.rows, min(data.p, 2 * self.rows)), m, _CELLS):
+            columns, block = betas(part)
+            residuals = self.z - block @ self.Z[:, columns].T
+            rss[part], sizes[part] = np.einsum("ij,ij->i", residuals, residuals), abs(block).sum(1)
+            lengths[part] = np.linalg.norm(np.diff(residuals, axis=0, prepend=last[None]), axis=1)
+            last = residuals[-1]
+            block *= self.unit / self.norms[columns]
+            intercepts[part] = self.center[-1] - block @ self.center[columns]
+            slopes.append(data.widen(block, columns))
+        whole = stacked_rows(slopes)
+        free = np.maximum(data.n - np.diff(whole.indptr) - data.intercept, 1)
         everywhere = np.broadcast_to(True, (m, data.n))
         with np.errstate(over="ignore"):
-            objective = (rss + penalty) * self.unit * self.unit
+            objective = (
+                (rss + 2 * points["lambda"] / self.per_level * sizes) * self.unit * self.unit
+            )
         return Path(
             points,
-            self.center[-1] - slopes @ self.center[columns],
-            data.select(columns).widen(slopes),
+            intercepts,
+            whole,
             np.sqrt(rss / free) * self.unit,
             objective,
             weights=everywhere,
@@ -80,12 +100,15 @@ class _Squares:
         )
 
 
-def _stacked(solutions: list[tuple[Indices, Floats]]) -> tuple[Indices, Floats]:
-    """Sparse rows as a dense matrix over the columns that any of them uses."""
-    used = np.unique(np.concatenate([columns for columns, _ in solutions]))
+def _dense(solutions: list[tuple[Indices, Floats]]) -> Dense:
+    columns, values = (np.concatenate(each) for each in zip(*solutions, strict=True))
+    used = np.flatnonzero(np.bincount(columns))
+    place = np.zeros(used.max(initial=0) + 1, np.intp)
+    place[used] = np.arange(len(used))
     betas = np.zeros((len(solutions), len(used)))
-    for beta, (columns, values) in zip(betas, solutions, strict=True):
-        beta[np.searchsorted(used, columns)] = values
+    betas[np.arange(len(betas)).repeat([len(each) for each, _ in solutions]), place[columns]] = (
+        values
+    )
     return used, betas
 
 
@@ -105,7 +128,7 @@ class Lasso(Estimator):
         return {"fraction": np.geomspace(1, 1e-4 if data.n > data.p else 1e-2, self.nlambda)}
 
     def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
-        problem = _Squares(data, self.normalize)
+        problem = _Squares(data, self.normalize, ctx)
         largest = problem.largest_lambda()
         lambdas = grid["fraction"] * largest if "fraction" in grid else grid["lambda"]
         solver = ElasticNet(problem.Z, problem.rows, False)
@@ -117,7 +140,7 @@ class Lasso(Estimator):
                 _, slopes, _, _, converged[k] = solver.fit(z, ones, penalty / problem.per_level, 0)
             columns = slopes.nonzero()[0]
             solutions.append((columns, slopes[columns]))
-        return problem.path({"lambda": lambdas}, *_stacked(solutions), converged)
+        return problem.path({"lambda": lambdas}, lambda part: _dense(solutions[part]), converged)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,32 +169,43 @@ class Lars(Estimator):
         return np.array(levels) * problem.per_level, solutions
 
     def grid(self, data: Data) -> Points:
-        lambdas, _ = self._knots(_Squares(data, self.normalize), self.s_max, 0)
-        return {"step": np.arange(len(lambdas)), "lambda": lambdas}
+        return self.plan(data, SERIAL)[0]
 
-    def _solve(self, problem: _Squares, wanted: Floats) -> tuple[Indices, Floats, Floats, Indices]:
-        """The columns used, their slopes at these penalties, the knots and the order of entry."""
-        knots, solutions = self._knots(problem, None, wanted.min())
-        entered = np.concatenate([active[-1:] for active, _ in solutions])
-        columns, at_knots = _stacked(solutions)
-        solutions.clear()
-        # The path is linear between knots, so this is exact.
-        after = np.minimum(np.searchsorted(-knots, -wanted), len(knots) - 1)
-        before = np.maximum(after - 1, 0)
-        gap = knots[before] - knots[after]
-        share = np.clip((wanted - knots[after]) / np.where(gap > 0, gap, np.inf), 0, 1)[:, None]
-        betas = share * at_knots[before] + (1 - share) * at_knots[after]
-        return columns, betas, knots, entered[np.sort(np.unique(entered, return_index=True)[1])]
+    def plan(self, data: Data, ctx: Context) -> tuple[Points, Path]:
+        problem = _Squares(data, self.normalize, ctx)
+        knots, solutions = self._knots(problem, self.s_max, 0)
+        grid: Points = {"step": np.arange(len(knots)), "lambda": knots}
+        return grid, _between(problem, knots, solutions, grid)
 
     def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
-        problem = _Squares(data, self.normalize)
-        columns, betas, knots, sequence = self._solve(problem, grid["lambda"])
-        path = problem.path(grid, columns, betas, grid["lambda"] >= knots[-1])
-        extras = {"sequence": data.columns[sequence], "n_steps": len(knots) - 1}
-        return replace(path, extras=path.extras | extras)
+        problem = _Squares(data, self.normalize, ctx)
+        return _between(problem, *self._knots(problem, None, grid["lambda"].min()), grid)
 
     def describe(self, fit: Any) -> dict[str, object]:
         return {"Type": self.type}
+
+
+def _between(
+    problem: _Squares, knots: Floats, solutions: list[tuple[Indices, Floats]], grid: Points
+) -> Path:
+    """The path is linear between knots, so this is exact."""
+    wanted = grid["lambda"]
+    after = np.minimum(np.searchsorted(-knots, -wanted), len(knots) - 1)
+    before = np.maximum(after - 1, 0)
+    gap = knots[before] - knots[after]
+    share = np.clip((wanted - knots[after]) / np.where(gap > 0, gap, np.inf), 0, 1)[:, None]
+
+    def betas(part: slice) -> Dense:
+        needed, ends = np.unique(np.append(before[part], after[part]), return_inverse=True)
+        columns, at_knots = _dense([solutions[k] for k in needed])
+        upper, lower = at_knots[ends.reshape(2, -1)]
+        return columns, share[part] * upper + (1 - share[part]) * lower
+
+    path = problem.path(grid, betas, wanted >= knots[-1])
+    entered = np.concatenate([active[-1:] for active, _ in solutions])
+    sequence = entered[np.sort(np.unique(entered, return_index=True)[1])]
+    extras = {"sequence": problem.data.columns[sequence], "n_steps": len(knots) - 1}
+    return replace(path, extras=path.extras | extras)
 
 
 @front_end()

@@ -34,16 +34,16 @@ class MMRegression(Estimator):
         return {}
 
     def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
-        columns = independent_columns(
-            Conditioned.of(data.X, data.intercept).Z[: data.n], data.intercept
-        )
+        x = Conditioned.of(data.X, data.intercept, ctx)
+        columns = independent_columns(x.Z[: data.n], data.intercept, ctx)
         size = len(columns) + data.intercept
         if size >= data.n:
             raise ValueError(
                 f"lmrob needs more rows ({data.n:,}) than coefficients "
                 f"({data.p + data.intercept:,}). Use rlars, sparse_lts or pense to select some."
             )
-        problem = Problem.of(data.X[:, columns], data.y, data.intercept)
+        problem = Problem.of(x.select(columns), data.y, ctx)
+        del x
         fit = fit_mm(problem, np.array([size]), ctx, self.n_resample)
         extras = {"independent": data.columns[columns], "s_residuals": fit.s_residuals}
         path = fit.as_path(data, columns, {}, np.array([0]), **extras)
@@ -58,7 +58,8 @@ class MMRegression(Estimator):
         The rows of the influence matrix are each observation's first-order effect on the
         coefficients: directly, and by way of the S-scale (Croux, Dhaene and Hoorelbeke, 2003).
         """
-        problem = Problem.of(data.X[:, path.extras["independent"]], data.y, data.intercept)
+        X = data.X[:, path.extras["independent"]]
+        problem = Problem.of(Conditioned.of(X, data.intercept), data.y)
         Z, scale = problem.Z[: data.n], path.scale[0]
         if scale == 0:
             return np.zeros(Z.shape[1]), np.eye(Z.shape[1])
@@ -120,7 +121,7 @@ def lmrob(
     estimator = MMRegression(_validate.integer(n_resample, "n_resample", 1, 10**6))
     design = design_from(formula, data, shared)
     result = run(estimator, design, shared, InferenceResults)
-    varying = design.columns[np.ptp(design.X, axis=0) > 0]
-    if len(aliased := result.aliased.intersection(varying)):
+    varying = np.ptp(design.X[:, design.columns.get_indexer(result.aliased)], axis=0) > 0
+    if len(aliased := result.aliased[varying]):
         warn(f"These predictors depend on earlier ones, and get coefficient 0: {listing(aliased)}.")
     return result

@@ -7,11 +7,11 @@ import numpy as np
 
 from robusthd._cext.runtime import padded
 from robusthd._data import Data
+from robusthd._parallel import SERIAL, Context
 from robusthd._path import Path, Points
 from robusthd._typing import Array, Flags, Floats, Indices
 from robusthd.estimators.conditioning import Conditioned
 from robusthd.estimators.lars.span import is_well_conditioned, row_factors
-from robusthd.preprocessing import robust_center_scale
 from robusthd.scale import consistency_const
 
 S_CONSTANT = 1.54764  # Of the bisquare scale with breakdown point 1/2.
@@ -33,11 +33,10 @@ class Submodels:
         """The fits ``which``, where the slopes belong to these columns of ``data``."""
         coefficients, weights = self.coefficients[which], self.weights[which]
         slopes = coefficients[:, data.intercept :][:, np.argsort(columns)]
-        chosen = replace(data, X=data.X[:0]).select(columns)  # Its rows are not needed.
         return Path(
             points,
             coefficients[:, : data.intercept].sum(axis=1),
-            chosen.widen(slopes),
+            data.widen(slopes, np.sort(columns)),
             self.scale[which],
             np.full(len(which), np.nan),
             weights=weights,
@@ -67,20 +66,22 @@ class Problem:
     c: float = S_CONSTANT  # and its constant.
 
     @classmethod
-    def of(cls, X: Floats, y: Floats, intercept: bool) -> Self:
-        """The columns of X must be independent."""
-        n, width = len(y), X.shape[1] + intercept
-        x, z = Conditioned.of(X, intercept), Conditioned.of(y[:, None], intercept)
+    def of(cls, x: Conditioned, y: Floats, ctx: Context = SERIAL) -> Self:
+        """The columns of x must be independent."""
+        n, intercept, width = len(y), x.intercept, len(x.scale) + x.intercept
+        z = Conditioned.of(y[:, None], intercept)
         origin, unit = float(z.center[0]), float(z.scale[0])
         Z = padded(n, width)
         Z[:n, :intercept], Z[:, intercept:] = 1, x.Z
         to_units = np.diag(np.concatenate([[unit] * intercept, unit / x.scale]))
         to_units[:intercept, intercept:] = -x.center / x.scale * unit
-        del x
-        if not (is_well_conditioned(Z) or is_well_conditioned(tamed := Z[:n] * row_factors(Z[:n]))):
+        if not (
+            is_well_conditioned(Z, ctx=ctx)
+            or is_well_conditioned(tamed := Z[:n] * row_factors(Z[:n]), ctx=ctx)
+        ):
             mixing = np.triu(np.linalg.inv(np.linalg.qr(tamed, mode="r"))) * np.sqrt(n)
             Z[:n], to_units = Z[:n] @ mixing, to_units @ mixing
-        zero = 1e-12 + 1e-15 * abs(robust_center_scale(y)[0]) / unit
+        zero = 1e-12 + 1e-15 * abs(z.robust[0, 0]) / unit
         return cls(Z, z.Z[:, 0], n, float(zero), to_units, origin, unit, intercept)
 
     def allowing_for_ties(self) -> Self:

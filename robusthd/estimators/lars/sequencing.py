@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from robusthd._cext.runtime import poll
-from robusthd._parallel import Context
+from robusthd._cext.runtime import padded, poll
+from robusthd._parallel import Context, column_blocks
 from robusthd._typing import Flags, Floats, Indices
 from robusthd.estimators.lars.span import ALIASED, Span
+from robusthd.estimators.products import products
 from robusthd.preprocessing.huber import Winsorizer, repaired
 from robusthd.preprocessing.scaling import Scaler, scaled
 
@@ -101,35 +102,50 @@ def _by_size(group_of: Indices) -> Iterator[Indices]:
         yield order[sizes[group_of[order]] == size].reshape(-1, size)
 
 
-def _orthonormalize(Z: Floats, group_of: Indices) -> None:
+def _orthonormalize(Z: Floats, group_of: Indices, ctx: Context) -> None:
     """Replace each group's centred unit columns by a basis of their span, and zeros."""
-    for columns in _by_size(group_of):
-        if (size := columns.shape[1]) == 1:
-            continue
-        for block in np.array_split(columns, columns.size * len(Z) // 1_000_000 + 1):
-            poll()
-            _, values, rows = np.linalg.svd(Z.T[block], full_matrices=False)
-            rank = min(size, len(Z))
-            Z.T[block[:, rank:]] = 0
-            Z.T[block[:, :rank]] = rows * (values > ALIASED)[..., None]
+
+    def replace(block: Indices, _: Context) -> None:
+        values, rows = np.linalg.svd(Z.T[block], full_matrices=False)[1:]
+        rank = min(block.shape[1], len(Z))
+        Z.T[block[:, rank:]] = 0
+        Z.T[block[:, :rank]] = rows * (values > ALIASED)[..., None]
+
+    blocks = [
+        columns[part]
+        for columns in _by_size(group_of)
+        for part in column_blocks(columns.shape[1] * len(Z), len(columns))
+        if columns.shape[1] > 1
+    ]
+    ctx.map(replace, blocks, "groups")
 
 
-def _unit_columns(X: Floats) -> Floats:
-    """Centred and of length 1; zeros for a constant."""
-    center, scale, _ = Scaler("mean", "sd")(X)
-    return scaled(X, center, scale * np.sqrt(len(X) - 1))
+def _unit_columns(X: Floats, weights: Floats | None, ctx: Context) -> Floats:
+    """With the rows multiplied by any weights, centred and of length 1; zeros for a constant."""
+    out = padded(*X.shape)
+
+    def fill(part: slice) -> None:
+        block = X[:, part] if weights is None else X[:, part] * weights[:, None]
+        center, scale, _ = Scaler("mean", "sd")(block)
+        scaled(block, center, scale * np.sqrt(len(X) - 1), out=out[: len(X), part])
+
+    ctx.by_columns(fill, *X.shape)
+    return out
 
 
-def group_walk(X: Floats, y: Floats, entries: Entries, length: int) -> None:
+def group_walk(
+    X: Floats, y: Floats, entries: Entries, length: int, ctx: Context, weights: Floats | None = None
+) -> None:
     """Groupwise LARS (Alfons, Croux and Gelper, 2016); for single columns, it is plain LARS."""
-    Q, e, group_of = _unit_columns(X), _unit_columns(y[:, None])[:, 0], entries.group_of
-    _orthonormalize(Q, group_of)
+    Q, e = _unit_columns(X, weights, ctx), _unit_columns(y[:, None], weights, ctx)[:, 0]
+    group_of = entries.group_of
+    _orthonormalize(Q[: len(y)], group_of, ctx)
     ranks = np.maximum(np.bincount(group_of, Q.any(axis=0)), 1)
 
     def means(values: Floats) -> Floats:
         return np.bincount(group_of, values) / ranks
 
-    c = e @ Q  # The residuals in each group's basis.
+    c = products(e[None], Q, ctx)[0]  # The residuals in each group's basis.
     b, times = np.zeros(len(c)), np.full(len(ranks), np.inf)
     level, a = np.sqrt(means(c * c).max(initial=0)), 0.0
     # With the active directions D = UT for orthonormal U, the equiangular direction is U w for
@@ -149,7 +165,7 @@ def group_walk(X: Floats, y: Floats, entries: Entries, length: int) -> None:
         if (norm := np.linalg.norm(rest)) > 1e-10:
             U[k], w[k] = rest / norm, (np.sqrt(ranks[group]) - along @ w[:k]) / norm
         a = 1 / (np.linalg.norm(w) or 1)
-        b = (a * w[: k + 1]) @ U[: k + 1] @ Q
+        b = products((a * w[None, : k + 1]) @ U[: k + 1], Q, ctx)[0]
         # The least root of |c - t b|^2 / rank = (level - t a)^2, in the form that cannot cancel.
         gap, half = np.maximum(level**2 - means(c * c), 0), level * a - means(c * b)
         divisor = half + np.sqrt(np.maximum(half**2 - (a * a - means(b * b)) * gap, 0))

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from robusthd._parallel import SERIAL, Context
 from robusthd._typing import Floats, Indices
+from robusthd.estimators.products import INDEPENDENT, cholesky, gram
 
 ALIASED = 1e-7  # A column this near to the span of others, relative to its length, adds no rank.
 _ROUNDING = 1e-14  # A conditioned column with no larger value is constant.
@@ -13,18 +15,14 @@ def row_factors(Z: Floats) -> Floats:
     return 10 / np.abs(Z).max(axis=1, initial=10, keepdims=True)
 
 
-def is_well_conditioned(Z: Floats, intercept: bool = False) -> bool:
+def is_well_conditioned(Z: Floats, intercept: bool = False, ctx: Context = SERIAL) -> bool:
     """Whether each column has a thousandth of its length outside the span of those before."""
-    gram = Z.T @ Z
-    least = 1e-6 * gram.diagonal() + len(Z) * _ROUNDING**2
+    squares = gram(Z.__getitem__, len(Z), Z.shape[1], ctx)
+    least = INDEPENDENT * squares.diagonal() + len(Z) * _ROUNDING**2
     if intercept:
-        sums = Z.sum(axis=0)
-        gram -= sums[:, None] * (sums / len(Z))
-    try:
-        pivots = np.linalg.cholesky(gram).diagonal() ** 2
-    except np.linalg.LinAlgError:
-        return False
-    return bool((pivots > least).all())
+        sums = np.ones(len(Z)) @ Z
+        squares -= sums[:, None] * (sums / len(Z))
+    return cholesky(squares, least) is not None
 
 
 def with_ones(Z: Floats, intercept: bool) -> Floats:
@@ -34,16 +32,17 @@ def with_ones(Z: Floats, intercept: bool) -> Floats:
 class Span:
     """The span of the intercept and of the columns added so far, for `Conditioned` data."""
 
-    def __init__(self, Z: Floats, intercept: bool, capacity: int) -> None:
+    def __init__(self, Z: Floats, intercept: bool, capacity: int, ctx: Context) -> None:
         n, p = Z.shape
         self.intercept, self.spanned = intercept, np.zeros(p, dtype=bool)
         self.columns: list[int] = []
         # One look at the Gram matrix often settles it, and costs less than a basis if p is small.
-        self._independent = p < min(n, 8 * capacity) and is_well_conditioned(Z, intercept)
+        self._independent = p < min(n, 8 * capacity) and is_well_conditioned(Z, intercept, ctx)
         if self._independent:
             return
         self.Z = Z
-        self.spanned = np.maximum(Z.max(axis=0), -Z.min(axis=0)) <= _ROUNDING
+        suspects = np.flatnonzero(np.abs(Z[[0, -1]]).max(axis=0) <= _ROUNDING)
+        self.spanned[suspects] = np.abs(Z[:, suspects]).max(axis=0) <= _ROUNDING
         self._basis = np.empty((min(n, capacity + intercept), n))
         self._basis[:intercept] = n**-0.5
 
@@ -83,8 +82,8 @@ class Span:
             self.spanned[block] = (rest**2).sum(axis=0) <= ALIASED**2 * (Z**2).sum(axis=0)
 
 
-def independent_columns(Z: Floats, intercept: bool) -> Indices:
+def independent_columns(Z: Floats, intercept: bool, ctx: Context = SERIAL) -> Indices:
     """The columns that add rank to the intercept and to those before them."""
     p = Z.shape[1]
-    span = Span(Z, intercept, p)
+    span = Span(Z, intercept, p, ctx)
     return np.array([j for j in range(p) if span.add(j)], dtype=np.intp)

@@ -9,9 +9,9 @@ from robusthd import _validate
 from robusthd._data import Data
 from robusthd._estimator import Estimator
 from robusthd._memory import require_memory
-from robusthd._parallel import Context
+from robusthd._parallel import SERIAL, Context
 from robusthd._path import Fit, Path, Points, Selection
-from robusthd._typing import Floats, Indices
+from robusthd._typing import Flags, Floats, Indices
 from robusthd.estimators.conditioning import Conditioned
 from robusthd.estimators.lars.cleaning import regression_weights, winsorizing_weights
 from robusthd.estimators.lars.sequencing import Entries, group_walk, plug_in_walk
@@ -71,9 +71,11 @@ class GroupLars(Estimator):
     def groups(self, data: Data) -> Indices:
         return data.groups
 
-    def walk(self, data: Data, entries: Entries, length: int, ctx: Context) -> dict[str, Any]:
+    def walk(
+        self, data: Data, x: Conditioned, entries: Entries, length: int, ctx: Context
+    ) -> dict[str, Any]:
         """Fill ``entries``; returns further extras."""
-        group_walk(data.X, data.y, entries, length)
+        group_walk(data.X, data.y, entries, length, ctx)
         return {}
 
     def grid(self, data: Data) -> Points:
@@ -93,17 +95,17 @@ class GroupLars(Estimator):
         length = min(max(self.steps.length(data.n, sizes), steps.max()), len(sizes), data.n)
         require_memory(4 * data.n * length, f"A sequence of {length:,} steps", "Lower s_max.")
         capacity = int(np.sort(sizes)[::-1][:length].sum())
-        span = Span(
-            Conditioned.of(data.X, data.intercept, ctx).Z[: data.n], data.intercept, capacity
-        )
+        x = Conditioned.of(data.X, data.intercept, ctx)
+        span = Span(x.Z[: data.n], data.intercept, capacity, ctx)
         entries = Entries(span, group_of)
-        extras = self.walk(data, entries, length, ctx) if length else {}
+        extras = self.walk(data, x, entries, length, ctx) if length else {}
         columns, widths = np.array(span.columns, dtype=np.intp), np.array(entries.widths)
         del span, entries.span
         reach = np.count_nonzero(widths <= (data.n // 2 if self.steps.halved else data.n)) - 1
         reached, which = np.unique(np.minimum(steps, reach), return_inverse=True)
         columns, sizes = columns[: widths[reached[-1]]], widths[reached] + data.intercept
-        fits = fit_submodels(self.reg_fun, data.X[:, columns], data.y, data.intercept, sizes, ctx)
+        x = x.select(columns)
+        fits = fit_submodels(self.reg_fun, x, data.y, sizes, ctx)
         sequence = labels[entries.groups]
         return fits.as_path(
             data, columns, {"step": reached[which]}, which, sequence=sequence, **extras
@@ -160,7 +162,10 @@ class RobustGroupLars(GroupLars):
     winsorize: bool = False
     combine: str = "min"
 
-    def walk(self, data: Data, entries: Entries, length: int, ctx: Context) -> dict[str, Any]:
+    def standardized(self, data: Data, x: Conditioned, ctx: Context) -> tuple[Floats, Flags]:
+        """The predictors, and which of them fell back on their mean and sd."""
+        if self.scaler == Scaler() and data.intercept and not x.fell_back.any():
+            return x.Z[: data.n], x.fell_back
         Z, fell_back = np.empty_like(data.X), np.empty(data.p, bool)
 
         def standardize(part: slice) -> None:
@@ -169,8 +174,13 @@ class RobustGroupLars(GroupLars):
 
         # The user's own functions need not be safe on threads.
         own = callable(self.scaler.center_fun) or callable(self.scaler.scale_fun)
-        (Context(0) if own else ctx).by_columns(standardize, data.n, data.p)
-        y = data.y[:, None]
+        (SERIAL if own else ctx).by_columns(standardize, data.n, data.p)
+        return Z, fell_back
+
+    def walk(
+        self, data: Data, x: Conditioned, entries: Entries, length: int, ctx: Context
+    ) -> dict[str, Any]:
+        (Z, fell_back), y = self.standardized(data, x, ctx), data.y[:, None]
         y_center, y_scale, tied = self.scaler(y)
         if tied[0]:  # The fallback is not robust, so it must not see the wildest of the others.
             middle = np.median(y)
@@ -189,8 +199,7 @@ class RobustGroupLars(GroupLars):
         else:
             groups = entries.group_of
             weights = regression_weights(Z, z, groups, self.combine, self.reg_fun, *options, ctx)
-        Z *= weights[:, None]
-        group_walk(Z, z * weights, entries, length)
+        group_walk(Z, z, entries, length, ctx, weights)
         return {"cleaning_weights": weights}
 
 

@@ -9,6 +9,7 @@ from robusthd import _validate
 from robusthd._cext import rho_arrays
 from robusthd._parallel import Context
 from robusthd._typing import Floats, Indices
+from robusthd.estimators.conditioning import Conditioned
 from robusthd.estimators.lars.lts import fit_lts
 from robusthd.estimators.lars.mm import bisquare_weights, fit_mm
 from robusthd.estimators.lars.nested import Problem, Submodels, least_squares
@@ -31,16 +32,16 @@ def title_of(reg_fun: RegFun) -> str:
 
 
 def fit_submodels(
-    reg_fun: RegFun, X: Floats, y: Floats, intercept: bool, sizes: Indices, ctx: Context
+    reg_fun: RegFun, x: Conditioned, y: Floats, sizes: Indices, ctx: Context
 ) -> Submodels:
-    """A fit to the leading columns of X for each of the increasing sizes (with the intercept)."""
-    problem = Problem.of(X, y, intercept)
+    """A fit to the leading columns of x for each of the increasing sizes (with the intercept)."""
+    problem, intercept = Problem.of(x, y, ctx), x.intercept
     if reg_fun == "ls":
         return _least_squares(problem, sizes)
     problem = problem.allowing_for_ties()
     if reg_fun == "mm":
         return fit_mm(problem, sizes, ctx)
-    coefficients = np.zeros((len(sizes), X.shape[1] + intercept))
+    coefficients = np.zeros((len(sizes), problem.Z.shape[1]))
     if isinstance(reg_fun, str):
         betas, kept = zip(*fit_lts(problem, sizes, ctx), strict=True)
         for row, beta in zip(coefficients, betas, strict=True):
@@ -48,7 +49,7 @@ def fit_submodels(
         coefficients, residuals = problem.coefficients(coefficients), map(problem.residuals, betas)
         scales, weights = _judged(problem, sizes, residuals)[0], np.array(kept)
     else:
-        design = with_ones(X, intercept)
+        design = with_ones(x.source[:, x.columns], intercept)
         for row, size in zip(coefficients, sizes, strict=True):
             row[:size] = _by_user(reg_fun, design[:, :size], y, intercept) if size else 0
         scales, weights = _judged(problem, sizes, (y - coefficients @ design.T) / problem.unit)

@@ -12,8 +12,8 @@ from robusthd._cext.descent import Solution
 from robusthd._data import Data
 from robusthd._estimator import Estimator
 from robusthd._memory import require_memory
-from robusthd._parallel import Context, column_blocks
-from robusthd._path import Path, Points
+from robusthd._parallel import SERIAL, Context, column_blocks
+from robusthd._path import Path, Points, stacked_rows
 from robusthd._typing import Flags, Floats
 from robusthd.estimators.pense.problem import Loss, Problem, Units
 
@@ -129,12 +129,12 @@ class Family(Estimator):
         problem = Problem(Z, y, data.intercept, labels, l1, l2, self.loss(data.n))
         return Setup(data, problem, units, lambda_unit, y_scale)
 
-    def entry_penalties(self, setup: Setup) -> Floats:
+    def entry_penalties(self, setup: Setup, ctx: Context) -> Floats:
         """Where the first slope leaves zero; see `balancing_penalties`."""
-        found = self.balancing_penalties(setup.problem, self.null_pull(setup))
+        found = self.balancing_penalties(setup.problem, self.null_pull(setup), ctx)
         return found if found[1] > 1e-12 else np.full(2, found[0] if found[0] > 1e-12 else 1.0)
 
-    def balancing_penalties(self, problem: Problem, pull: Floats) -> Floats:
+    def balancing_penalties(self, problem: Problem, pull: Floats, ctx: Context) -> Floats:
         """The lasso penalty that holds every slope against this pull of the rows, in two forms:
         for the top of the grid, and as the value that its bottom is a share of.
 
@@ -143,17 +143,19 @@ class Family(Estimator):
         """
         Z, pull = problem.Z[: problem.n], pull / problem.n
         reach = np.divide(1, problem.l1, out=np.zeros(problem.p), where=problem.l1 > 0)
-        largest = (np.abs(pull @ Z) * reach).max(initial=0)
-        if not self.robust or largest == 0:
-            return np.full(2, largest)
-        blocks = (np.clip(Z[:, part], -_WILD, _WILD) for part in column_blocks(*Z.shape))
-        tame = (np.abs(np.concatenate([pull @ block for block in blocks])) * reach).max()
-        return np.minimum(largest, tame * np.array(_LIFTS))
 
-    def points(self, setup: Setup) -> Points:
+        def largest(part: slice) -> list[float]:
+            block = Z[:, part]
+            blocks = [block, np.clip(block, -_WILD, _WILD)] if self.robust else [block]
+            return [(np.abs(pull @ each) * reach[part]).max(initial=0) for each in blocks]
+
+        found = np.max(ctx.by_columns(largest, *Z.shape), axis=0)
+        return np.minimum(found[0], found[-1] * np.array(_LIFTS))
+
+    def points(self, setup: Setup, ctx: Context) -> Points:
         penalty, alphas = self.penalty, self.penalty.alphas
         if penalty.lambdas is None:
-            top, base = self.entry_penalties(setup) / setup.lambda_unit
+            top, base = self.entry_penalties(setup, ctx) / setup.lambda_unit
             shares = np.maximum(alphas, LEAST_ALPHA)[:, None]
             usual = shares * (1e-3 if setup.data.n > setup.problem.p else 1e-2) * (base / top)
             grids = (
@@ -172,7 +174,7 @@ class Family(Estimator):
         return [(a, lambdas[points["alpha"] == a]) for a in dict.fromkeys(points["alpha"].tolist())]
 
     def grid(self, data: Data) -> Points:
-        return self.points(self.prepare(data, Context(0)))
+        return self.points(self.prepare(data, SERIAL), SERIAL)
 
     def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
         setup = self.prepare(data, ctx)
@@ -229,4 +231,4 @@ def coefficients(units: Units, solved: Sequence[Solved]) -> tuple[Floats, sparse
         for each in solved
     ]
     intercepts, slopes = zip(*parts, strict=True)
-    return np.concatenate(intercepts), sparse.vstack(slopes, format="csr")
+    return np.concatenate(intercepts), stacked_rows(slopes)

@@ -12,7 +12,7 @@ from robusthd.scale import tau_terms
 WEIGHTED = {"wrmspe": 2, "wmape": 1}  # The power of the errors that is averaged.
 
 
-def tau(y: Floats, predictions: Floats, rows: Indices) -> tuple[Floats, Floats]:
+def tau(y: Floats, predictions: Floats, rows: Indices, _: slice) -> tuple[Floats, Floats]:
     out = np.empty((2, predictions.shape[1]))
     for part in column_blocks(*predictions.shape):
         unit, terms = tau_terms(y[rows, None] - predictions[:, part])
@@ -21,12 +21,12 @@ def tau(y: Floats, predictions: Floats, rows: Indices) -> tuple[Floats, Floats]:
 
 
 def weighted(
-    y: Floats, weights: Sequence[Array], power: int, predictions: Floats, rows: Indices
+    y: Floats, weights: Sequence[Array], power: int, predictions: Floats, rows: Indices, fits: slice
 ) -> tuple[Floats, Floats]:
     """``weights`` holds one vector per fit, or one for all."""
     out = np.empty((2, predictions.shape[1]))
     for j, column in enumerate(predictions.T):
-        own = weights[j % len(weights)][rows].astype(float)
+        own = weights[(fits.start + j) % len(weights)][rows].astype(float)
         own = own if own.any() else own + 1
         size = np.where(own > 0, np.abs(y[rows] - column), 0)
         unit = size.max() or 1.0

@@ -9,7 +9,7 @@ from robusthd import _validate
 from robusthd._design import Design
 from robusthd._frontend import SELECTION, Shared, design_from, front_end
 from robusthd._model import Model, Spec
-from robusthd._parallel import Context, one_blas_thread
+from robusthd._parallel import SERIAL, one_blas_thread
 from robusthd.estimators.pense import enpy
 from robusthd.estimators.pense.base import Setup
 from robusthd.estimators.pense.options import read_penalty, s_estimator
@@ -23,7 +23,7 @@ def _prepared(design: Design, estimator: Pense) -> tuple[Model, Setup]:
     if estimator.penalty.lambdas is None:
         raise TypeError("lambda_ is required; the path of a pense fit shows sensible values.")
     model = Model(design, Spec(estimator, DEFAULT_TUNING, design.formula, 0))
-    return model, estimator.prepare(model.data, Context(0))
+    return model, estimator.prepare(model.data, SERIAL)
 
 
 @front_end(without=_UNUSED)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robusthd._cext import runtime
 from robusthd._cext.columns import center_scale
 from robusthd._cext.descent import Solution
 from robusthd._data import Data
@@ -15,8 +14,9 @@ from robusthd._path import Points
 from robusthd._typing import Flags, Floats
 from robusthd.estimators.pense import costs
 from robusthd.estimators.pense.base import Setup, Solved
-from robusthd.estimators.pense.problem import SQUARES, Loss, Problem, laid_out
+from robusthd.estimators.pense.problem import SQUARES, Loss, Problem
 from robusthd.estimators.pense.tuning import Tuned
+from robusthd.estimators.products import condensed
 from robusthd.selection.cv import Scorer
 from robusthd.selection.losses import Cost
 
@@ -51,7 +51,8 @@ class ElasticNet(Tuned):
 
         whole = setup.problem
         if whole.n > 8 * (whole.p + 1) and len(points["lambda"]) > 5:
-            whole = _condensed(whole, weights)
+            Z, y = condensed(whole.Z, whole.y, weights, whole.intercept, ctx)
+            whole = replace(whole, Z=Z, y=y)
             weights = np.full(whole.n, weights.mean())
 
         def follow(curve: tuple[float, Floats], _: Context) -> Solved:
@@ -75,17 +76,3 @@ class ElasticNet(Tuned):
         if cost is not None or self.weights is None:
             return super().scorer(data, cost, minima)
         return functools.partial(costs.weighted, data.y, [self._weights(data)], 2), "wrmspe"
-
-
-def _condensed(problem: Problem, weights: Floats) -> Problem:
-    """2 (p + 1) rows with the same weighted means and covariances, and so the same fits."""
-    n, shares = problem.n, weights / weights.sum()
-    mean = np.append(shares @ problem.Z[:n], shares @ problem.y) * problem.intercept
-    R, step = np.zeros((0, problem.p + 1)), max(1000, 4 * problem.p)
-    for first in range(0, n, step):
-        runtime.poll()
-        rows = slice(first, min(first + step, n))
-        block = np.column_stack([problem.Z[rows], problem.y[rows]]) - mean
-        R = np.asarray(np.linalg.qr(np.vstack([R, block * np.sqrt(shares[rows, None])]), "r"))
-    both = mean + np.sqrt(len(R)) * np.vstack([R, -R])
-    return replace(problem, Z=laid_out(both[:, :-1]), y=both[:, -1].copy())

@@ -12,6 +12,7 @@ from robusthd._cext.runtime import padded
 from robusthd._data import Data
 from robusthd._parallel import Context, column_blocks
 from robusthd._typing import Floats, Indices
+from robusthd.estimators.products import laid_out, some_columns
 from robusthd.preprocessing.scaling import FAR, scaled
 
 
@@ -25,12 +26,6 @@ class Loss:
 
 
 SQUARES = Loss("huber", 1e120)  # No residual reaches the bend.
-
-
-def laid_out(values: Floats) -> Floats:
-    out = padded(*values.shape)
-    out[: len(values)] = values
-    return out
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +67,7 @@ class Problem:
 
     def select(self, places: Indices) -> "Problem":
         """These columns, which must be in increasing order."""
-        Z = laid_out(self.Z[: self.n, places])
+        Z = some_columns(self.Z, places)
         return replace(
             self, Z=Z, labels=self.labels[places], l1=self.l1[places], l2=self.l2[places]
         )
@@ -170,7 +165,8 @@ class Units:
 
         def fill(part: slice, _: Context) -> None:
             center, scale = self.center[labels[part]], self.scale[labels[part]]
-            scaled(data.X[:, places[part]], center, scale, FAR, out=Z[: data.n, part])
+            block = data.X[:, part if len(places) == data.p else places[part]]
+            scaled(block, center, scale, FAR, out=Z[: data.n, part])
 
         ctx.map(fill, column_blocks(data.n, len(places)), "standardising")
         return Z, scaled(data.y, self.y_center, self.y_scale, FAR)

@@ -11,7 +11,7 @@ import numpy as np
 from robusthd._cext.descent import Solution
 from robusthd._cext.location import Locator
 from robusthd._data import Data
-from robusthd._parallel import Context
+from robusthd._parallel import SERIAL, Context
 from robusthd._path import Fit, Path, Points
 from robusthd._typing import Flags, Floats, Indices
 from robusthd.estimators.pense import costs
@@ -73,7 +73,7 @@ class Robust(Tuned):
         null = free.flat(self.null_intercept(problem))
         if free.p == 0:
             return null
-        return minimize(free, np.zeros(1), null, 0, Plan(Effort(1)), Context(0))[0][0]
+        return minimize(free, np.zeros(1), null, 0, Plan(Effort(1)), SERIAL)[0][0]
 
     def grid_loss(self, problem: Problem) -> Loss:
         return problem.loss
@@ -93,7 +93,7 @@ class Robust(Tuned):
         loss: Loss,
         ctx: Context,
     ) -> list[Solved]:
-        largest = self.entry_penalties(setup)[0] if plan.effort else 0
+        largest = self.entry_penalties(setup, ctx)[0] if plan.effort else 0
 
         def along(item: tuple[int, tuple[float, Floats]], ctx: Context) -> Solved:
             number, (alpha, lambdas) = item
@@ -225,12 +225,12 @@ class RegMEst(Robust):
         anchors = 0 if self.rho == "huber" else 5  # Huber's loss is convex.
         return Effort(anchors, components=0, rounds=1, keep=3, flips=0)
 
-    def entry_penalties(self, setup: Setup) -> Floats:
+    def entry_penalties(self, setup: Setup, ctx: Context) -> Floats:
         """A local path must also reach above the penalty at which its start stays put."""
-        problem, largest = setup.problem, super().entry_penalties(setup)
+        problem, largest = setup.problem, super().entry_penalties(setup, ctx)
         for start in self.starts if self.local else ():
             pull = problem.pull(setup.units.solution(problem, start.intercept, start.slopes))
-            largest = np.maximum(largest, 2 * self.balancing_penalties(problem, pull))
+            largest = np.maximum(largest, 2 * self.balancing_penalties(problem, pull, ctx))
         return largest
 
     def fixed_scale(self) -> float:

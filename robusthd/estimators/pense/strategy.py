@@ -14,6 +14,7 @@ from robusthd._parallel import Context
 from robusthd._typing import Floats, Indices
 from robusthd.estimators.pense.problem import Problem
 from robusthd.estimators.pense.search import Effort, Search
+from robusthd.estimators.products import products
 
 Minima = list[list[Solution]]  # For each penalty, the best first.
 
@@ -134,7 +135,7 @@ def _search(
 
 def _spread_rows(problem: Problem, size: int) -> Indices:
     """Evenly spaced in outlyingness, so that the sample has its share of gross outliers."""
-    order = np.argsort(problem.y**2 + problem.row_sizes(), kind="stable")
+    order = np.argsort(problem.y**2 + problem.row_sizes())
     return np.sort(order[((np.arange(size) + 0.5) * (problem.n / size)).astype(np.intp)])
 
 
@@ -148,10 +149,10 @@ class _Pool:
             self.inside = np.isin(whole.labels, used) | (whole.l1 == 0)
             self._admit([(0.0, seeds[0])])
 
-    def _wanted(self, batch: Sequence[tuple[float, Solution]], _: Context) -> list[Indices]:
+    def _wanted(self, batch: Sequence[tuple[float, Solution]], ctx: Context) -> list[Indices]:
         """For each solution that a column outside would change, those that pull hardest."""
         whole, wanted = self.whole, []
-        pulls = np.array([whole.pull(each) for _, each in batch]) @ whole.Z[: whole.n]
+        pulls = products(np.array([whole.pull(each) for _, each in batch]), whole.Z, ctx)
         np.abs(pulls, out=pulls)
         pulls *= np.divide(1, whole.n * whole.l1, out=np.zeros(whole.p), where=~self.inside)
         for (lam, each), pull in zip(batch, pulls, strict=True):

@@ -15,12 +15,12 @@ from robusthd._cext.descent import Solution
 from robusthd._data import Data
 from robusthd._parallel import Context
 from robusthd._path import Fit, Points, Selection
-from robusthd._typing import Floats, Indices
+from robusthd._typing import Indices
 from robusthd.estimators.pense import costs
 from robusthd.estimators.pense.base import Family, Setup, Solved, coefficients
 from robusthd.scale import tau_size
 from robusthd.selection import losses
-from robusthd.selection.cv import Scorer, cross_validate
+from robusthd.selection.cv import Predictions, Scorer, cross_validate, linear
 from robusthd.selection.rules import Tuning
 
 # (training data, context) -> the estimator for that training set.
@@ -46,7 +46,7 @@ class Tuned(Family):
         cost = cost or self.default_cost()
         if cost is tau_size:
             return functools.partial(costs.tau, data.y), "tau_size"
-        return functools.partial(_score, cost, data.y), losses.name_of(cost)
+        return losses.scorer(cost, data.y), losses.name_of(cost)
 
     def reported(self, solved: Sequence[Solved]) -> list[Solved]:
         """The minima that cross-validation chooses among."""
@@ -58,7 +58,7 @@ class Tuned(Family):
         chosen = self.screened(data, tuning.screen)
         columns = None if chosen is data else chosen.columns
         setup = self.prepare(chosen, ctx)
-        points = self.points(setup)
+        points = self.points(setup, ctx)
         solve = functools.partial(self.solve, setup, points)
         if tuning.crit != "CV" or len(points["lambda"]) == 1:
             path = self.path(setup, points, solve(ctx), ctx)
@@ -92,14 +92,9 @@ class Tuned(Family):
         train: Indices,
         test: Indices,
         ctx: Context,
-    ) -> Floats:
+    ) -> Predictions:
         training = self.screened(data.take(train), screen)
         estimator = self if for_fold is None else for_fold(training, ctx)
         setup = estimator.prepare(training, ctx)
         solved = estimator.solve_fold(setup, points, guides, train, data.n, ctx)
-        intercepts, slopes = coefficients(setup.units, solved)
-        return (slopes @ data.take(test).X.T).T + intercepts
-
-
-def _score(cost: losses.Cost, y: Floats, fitted: Floats, rows: Indices) -> tuple[Floats, Floats]:
-    return losses.evaluate(cost, y[rows], fitted)
+        return linear(*coefficients(setup.units, solved), data.X, test)

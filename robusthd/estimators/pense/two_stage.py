@@ -10,7 +10,7 @@ import numpy as np
 from robusthd import _validate
 from robusthd._data import Data
 from robusthd._estimator import Estimator
-from robusthd._parallel import Context
+from robusthd._parallel import SERIAL, Context
 from robusthd._path import Fit, Path, Points, Selection
 from robusthd._typing import Floats
 from robusthd.estimators.pense.robust import RegMEst, Robust, same_rows
@@ -52,7 +52,7 @@ class TwoStage(Estimator):
         return replace(fit, path=_noting(fit.path, first))
 
     def grid(self, data: Data) -> Points:
-        return self.settled(self._first_fit(data, DEFAULT_TUNING, Context(0))).grid(data)
+        return self.settled(self._first_fit(data, DEFAULT_TUNING, SERIAL)).grid(data)
 
     def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
         first = self._first_fit(data, DEFAULT_TUNING, ctx)
