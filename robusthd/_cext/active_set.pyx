@@ -11,8 +11,8 @@ from libc.string cimport memcpy, memset
 
 from robusthd._cext.runtime cimport pad
 from robusthd._cext.simd.linalg cimport (
-    BLOCK, add_gram, add_up, cross, cross_and_norms, cross_many, deviations, dot, multiply, roots,
-    subtract)
+    BLOCK, add_gram, add_squares, add_up, axpy, cross, cross_and_norms, cross_many, deviations,
+    dot, multiply, roots, subtract)
 from robusthd._cext.simd.order cimport kth_smallest
 from robusthd._cext.simd.pricing cimport exceedances, margins
 
@@ -129,6 +129,7 @@ cdef class ActiveSet(Workspace):
         """Minimise at self.l1 and self.l2, scanning all columns at most `scans` times."""
         cdef Py_ssize_t a, count, rounds, refinements = 0
         cdef int outcome = STALLED
+        cdef double penalty = 0
         if self.stale:
             refactor(self)
         for a in range(self.k):
@@ -138,7 +139,8 @@ cdef class ActiveSet(Workspace):
         if self.ruled_out:
             self.ruled_out = self.norms_known = self.all_norms_known = False
         self.limits_known = False
-        restart(self)
+        if self.k:
+            restart(self)
         for rounds in range(200 + 30 * self.capacity):
             self.tick((self.ld + 50.0) * (self.n_working + self.k + 20))
             self.update_residuals()
@@ -163,10 +165,9 @@ cdef class ActiveSet(Workspace):
             admit(self, count)
         else:
             self.update_residuals()
-        self.penalty = 0
         for a in range(self.k):
-            self.penalty += self.coef[a] * (self.sign[a] * self.threshold[a] + penalty_slope(self, a))
-        self.penalty /= 2
+            penalty += self.coef[a] * (self.sign[a] * self.threshold[a] + penalty_slope(self, a))
+        self.penalty = penalty / 2
         return outcome
 
     cdef bint leverages(self, double* out) except -1 nogil:
@@ -183,7 +184,7 @@ cdef class ActiveSet(Workspace):
             m = min(<Py_ssize_t>BLOCK, self.ld - first)
             for a in range(self.k):
                 deviations(self.X + self.active[a] * self.ld + first, self.mean[a], self.w,
-                           self.scratch + a * m, self.spare, m)
+                           self.scratch + a * m, NULL, m)
             memset(self.scratch + self.k * m, 0, (pad(self.k) - self.k) * m * sizeof(double))
             self.factor.quadratic_forms(self.scratch, m, out + first)
             self.tick(<double>m * self.k * self.k)
@@ -191,15 +192,10 @@ cdef class ActiveSet(Workspace):
 
     cdef void add_norm_costs(self, double* out) noexcept nogil:
         """Add to `out` twice the rate at which the normalised penalty grows with each weight."""
-        cdef Py_ssize_t a, i
-        cdef const double* x
-        cdef double rate, center
+        cdef Py_ssize_t a
         for a in range(self.k if self.normalize else 0):
-            x = self.X + self.active[a] * self.ld
-            rate = self.threshold[a] * fabs(self.coef[a]) / self.squares[a]
-            center = self.mean[a]
-            for i in range(self.n):
-                out[i] += rate * (x[i] - center) * (x[i] - center)
+            add_squares(self.threshold[a] * fabs(self.coef[a]) / self.squares[a],
+                        self.X + self.active[a] * self.ld, self.mean[a], out, self.ld)
 
 
 cdef inline double centering(ActiveSet s) noexcept nogil:
@@ -245,25 +241,26 @@ cdef void shift_row(ActiveSet s, Py_ssize_t i, double change) noexcept nogil:
         s.stale = not s.factor.update(weight, s.row, 0)
 
 
+cdef inline double unless_constant(ActiveSet s, double squares, double mean) noexcept nogil:
+    return squares if squares > 1e-13 * mean * mean * s.w_sum else 0
+
+
 cdef double describe(ActiveSet s, Py_ssize_t j, Py_ssize_t a) noexcept nogil:
     """Put column j's mean and sum of squares (0 if constant) at a, and w * centred j in spare."""
     cdef const double* x = s.X + j * s.ld
     s.mean[a] = dot(s.w, x, s.ld) * centering(s)
-    s.squares[a] = deviations(x, s.mean[a], s.w, s.spare2, s.spare, s.ld)
-    if not s.squares[a] > 1e-13 * s.mean[a] * s.mean[a] * s.w_sum:
-        s.squares[a] = 0
+    s.squares[a] = unless_constant(s, deviations(x, s.mean[a], s.w, NULL, s.spare, s.ld), s.mean[a])
     return s.squares[a]
 
 
 cdef int refactor(ActiveSet s) except -1 nogil:
     """Factor the active columns anew, dropping those that are constant or collinear."""
-    cdef Py_ssize_t a, first, k = 0, limit = rank_limit(s)
+    cdef Py_ssize_t a, first, k = max(min(s.k, rank_limit(s)), 0)
     cdef double* diagonal
-    for a in range(s.k):
-        if k < limit and describe(s, s.active[a], k):
-            s.active[k], s.coef[k] = s.active[a], s.coef[a]
-            k += 1
     s.k = k
+    cross(s.X, s.ld, s.ld, s.active, k, s.w, s.mean)
+    for a in range(k):
+        s.mean[a] *= centering(s)
     s.factor.clear(k)
     roots(s.w, s.spare, s.ld)
     for first from 0 <= first < s.ld by BLOCK:
@@ -272,7 +269,8 @@ cdef int refactor(ActiveSet s) except -1 nogil:
         s.tick(<double>BLOCK * k * k / 2)
     for a in range(k):
         diagonal = s.factor.L + a * s.factor.ld + a
-        diagonal[0] += s.l2 * s.l2_factor[s.active[a]]
+        s.squares[a] = unless_constant(s, diagonal[0], s.mean[a])
+        diagonal[0] = s.squares[a] + s.l2 * s.l2_factor[s.active[a]] if s.squares[a] else 0
     if s.factor.factorize(COLLINEAR):
         for a in range(k - 1, -1, -1):
             if s.factor.d[a] == 0:
@@ -287,10 +285,10 @@ cdef inline Py_ssize_t rank_limit(ActiveSet s) noexcept nogil:
 
 
 cdef void drop(ActiveSet s, Py_ssize_t q) noexcept nogil:
-    cdef Py_ssize_t a
     s.factor.remove(q)
     s.k -= 1
-    for a in range(q, s.k):
+    cdef Py_ssize_t a, k = s.k
+    for a in range(q, k):
         s.active[a], s.coef[a], s.sign[a] = s.active[a + 1], s.coef[a + 1], s.sign[a + 1]
         s.mean[a], s.squares[a] = s.mean[a + 1], s.squares[a + 1]
         s.threshold[a], s.rhs[a] = s.threshold[a + 1], s.rhs[a + 1]
@@ -299,10 +297,12 @@ cdef void drop(ActiveSet s, Py_ssize_t q) noexcept nogil:
 cdef Py_ssize_t first_to_vanish(ActiveSet s, const double* direction, double* step) noexcept nogil:
     """The slope that reaches zero first within `step`, which is cut to there; -1 if none does."""
     cdef Py_ssize_t a, first = -1
+    cdef double t = step[0]
     for a in range(s.k):
-        if s.sign[a] * (s.coef[a] + step[0] * direction[a]) < 0 and s.threshold[a] > 0:
-            step[0] = max(-s.coef[a] / direction[a], 0.0) if direction[a] else 0
+        if s.sign[a] * (s.coef[a] + t * direction[a]) < 0 and s.threshold[a] > 0:
+            t = max(-s.coef[a] / direction[a], 0.0) if direction[a] else 0
             first = a
+    step[0] = t
     return first
 
 
@@ -322,11 +322,11 @@ cdef int settle(ActiveSet s, bint forwarded) except -1 nogil:
         s.factor.backward(s.direction)
         step = 1
         leaving = first_to_vanish(s, s.direction, &step)
-        for a in range(s.k):
-            s.coef[a] += step * s.direction[a]
-            s.rhs[a] *= 1 - step
+        axpy(step, s.direction, s.coef, pad(s.k))
         if leaving < 0:
             break
+        for a in range(s.k):
+            s.rhs[a] *= 1 - step
         drop(s, leaving)
         s.tick(2.0 * s.k * s.k)
     return 0

@@ -264,7 +264,7 @@ def build_design(
     values = {
         v: x.codes if isinstance(x, Factor) else x.values for v, x in predictors.others.items()
     }
-    X = layout.encoder.assemble(predictors.block, values, index, table.name)
+    X = layout.encoder.assemble(predictors.block, values, index, table.name, predictors.finite)
     if not X.shape[1] and not terms.intercept:
         raise ValueError("The model has neither predictors nor an intercept. Add a term.")
     predictors.warn_of_row_numbers()

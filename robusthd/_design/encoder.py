@@ -84,15 +84,18 @@ class Encoder:
     order: list[Hashable] | None  # what the columns of an array mean, where that is clear
     named: bool  # whether the user labelled the training columns
 
-    def assemble(self, block: Floats, values: dict[int, Any], rows: pd.Index, of: str) -> Floats:
-        """The matrix, which may be ``block`` itself."""
+    def assemble(
+        self, block: Floats, values: dict[int, Any], rows: pd.Index, of: str, finite: bool = False
+    ) -> Floats:
+        """The matrix, which may be ``block`` itself. ``finite`` vouches for that block."""
         work = block
         if self.pieces or self.products or len(self.labels) != self.p:
             work = np.zeros((len(block), len(self.labels)), order="F")
             work[:, self.slots] = block
             for piece in self.pieces:
                 piece.fill(work, values[piece.variable])
-        columns.refuse_infinite(work, rows, self.labels, of)
+        if not (finite and work is block):
+            columns.refuse_infinite(work, rows, self.labels, of)
         for start, operands in self.products:
             out = work[:, start : start + len(operands)]
             out[:] = work[:, operands[:, 0]]

@@ -85,7 +85,7 @@ class Layout:
         widths[len(mains) :] = sizes
         starts = np.cumsum(widths) - widths
 
-        term_names = [self.names[v] for v in mains.tolist()]
+        term_names = predictors.names_of(mains)
         self.labels: list[Any] = term_names.copy()
         for i, use in uses.items():
             self.labels[starts[i] : starts[i] + 1] = self._coding(use)[1]
@@ -217,10 +217,10 @@ class Layout:
                 predictors.plain[placed],
                 predictors.block[:, placed],
             )
-        plain = [self.names[v] for v in predictors.plain.tolist()]
+        plain = predictors.names_of(predictors.plain)
         # An array can stand for the data if the formula lists plain columns in the data's order.
         mains, order = terms.mains, None
         if not terms.interactions and (mains < width).all() and (mains[1:] > mains[:-1]).all():
-            order = [self.names[v] for v in mains.tolist()] if self.others else plain
+            order = predictors.names_of(mains) if self.others else plain
         slots, pieces = self.slots[predictors.plain], list(self.pieces.values())
         return Encoder(plain, slots, variables, pieces, products, self.labels, p, order, named)

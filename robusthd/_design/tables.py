@@ -19,6 +19,7 @@ from .wording import listing, quote, show
 _UNREADY = ("collect", "compute", "toarray", "todense")
 _MAX_SLICES = 8
 _WIDE = 500
+_SMALL = 50_000  # Cells, which take less time to copy than to select.
 
 
 def _is_polars(data: Any) -> bool:
@@ -159,6 +160,8 @@ class Table:
     def plain(self) -> Flags:
         """Which columns have a numeric dtype, and so can be copied as a block."""
         dtypes = self.frame.dtypes.tolist()
+        if dtypes.count(np.dtype(float)) == len(dtypes):
+            return np.ones(len(dtypes), bool)
         return np.array([dtype.kind in columns.NUMERIC_KINDS for dtype in dtypes], dtype=bool)
 
     def find(self, label: Hashable) -> int | None:
@@ -261,7 +264,11 @@ class Table:
         # read_csv stores each column apart, and pandas selects such columns far more slowly than
         # it converts a whole frame.
         wide = len(where) > _WIDE
-        if wide and 4 * len(where) > 3 * len(self.plain) and self.plain.all():
+        if (
+            (wide or self.frame.size < _SMALL)
+            and 4 * len(where) > 3 * len(self.plain)
+            and self.plain.all()
+        ):
             whole = self.frame.to_numpy(dtype=np.float64, copy=True)
             run = slice(where[0], where[-1] + 1)
             return np.asfortranarray(whole[:, run if len(edges) == 2 else where])

@@ -52,6 +52,7 @@ class Predictors:
     ----------
     plain : positions of the columns that hold numbers, main effects first
     block : their values
+    finite : whether those are sure to be neither missing nor infinite
     others : the values of the remaining columns and of the expressions, by variable
     """
 
@@ -69,7 +70,15 @@ class Predictors:
             plain |= np.isin(used, table.boxed_numbers(rest[rest < len(table.labels)]))
         self.plain = used[plain]
         self.block = table.block(self.plain)
+        with np.errstate(all="ignore"):
+            self.finite = bool(np.isfinite(self.block.sum()))
         self.others = {v: self._read(v) for v in used[~plain].tolist()}
+
+    def names_of(self, variables: Indices) -> list[Hashable]:
+        first = variables[0] if len(variables) else 0
+        if np.array_equal(variables, first + np.arange(len(variables))):
+            return self.names[first : first + len(variables)]
+        return [self.names[v] for v in variables.tolist()]
 
     def _leave_out(self, label: Hashable) -> str:
         if self.formula and str(label).strip():
@@ -138,8 +147,8 @@ class Predictors:
     def missing(self) -> dict[Hashable, Flags]:
         """The incomplete rows of each variable that has any."""
         found = {self.names[v]: is_missing(values) for v, values in self.others.items()}
-        gaps = np.isnan(self.block)
-        if gaps.any():
+        if not self.finite:
+            gaps = np.isnan(self.block)
             found |= {
                 self.names[self.plain[j]]: gaps[:, j] for j in np.flatnonzero(gaps.any(axis=0))
             }

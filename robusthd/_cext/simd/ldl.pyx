@@ -10,6 +10,25 @@ from robusthd._cext.simd.vector cimport LANES, load, splat, store, total, total4
 cdef double LEAST_DOWNDATE = 1e-6
 
 
+cdef inline void clear_tail(double* x, Py_ssize_t k) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(k, pad(k)):
+        x[i] = 0
+
+
+# Compilers do not unroll a triangle of loops, and then keep t in memory.
+cdef inline void forward4(const double* L, Py_ssize_t ld, double* t) noexcept nogil:
+    t[1] = t[1] - L[1] * t[0]
+    t[2] = t[2] - L[2] * t[0] - L[ld + 2] * t[1]
+    t[3] = t[3] - L[3] * t[0] - L[ld + 3] * t[1] - L[2 * ld + 3] * t[2]
+
+
+cdef inline void backward4(const double* L, Py_ssize_t ld, double* t) noexcept nogil:
+    t[2] = t[2] - L[2 * ld + 3] * t[3]
+    t[1] = t[1] - L[ld + 3] * t[3] - L[ld + 2] * t[2]
+    t[0] = t[0] - L[3] * t[3] - L[2] * t[2] - L[1] * t[1]
+
+
 cdef class Factor(Workspace):
     """Room for `capacity` columns. Vectors passed in must have room for pad(k) entries."""
 
@@ -73,12 +92,17 @@ cdef class Factor(Workspace):
         cdef const double* block
         cdef double t[PAD]
         cdef vec rest
+        clear_tail(x, self.k)
         for top from 0 <= top < end by PAD:
             block = self.L + top * ld + top
             for i in range(<int>PAD):
-                t[i] = x[top + i] if top + i < self.k else 0
-                for j in range(i):
+                t[i] = x[top + i]
+            forward4(block, ld, t)
+            for j in range(4):
+                for i in range(4, 8):
                     t[i] -= block[j * ld + i] * t[j]
+            forward4(block + 4 * ld + 4, ld, t + 4)
+            for i in range(<int>PAD):
                 x[top + i] = t[i]
             for i from PAD <= i < end - top by LANES:
                 rest = load(x + top + i)
@@ -92,6 +116,7 @@ cdef class Factor(Workspace):
         cdef const double* block
         cdef double t[PAD]
         cdef vec sums[PAD]
+        clear_tail(x, self.k)
         for top from end - PAD >= top >= 0 by PAD:
             block = self.L + top * ld + top
             for j in range(<int>PAD):
@@ -101,10 +126,14 @@ cdef class Factor(Workspace):
                     sums[j] += load(block + j * ld + i) * load(x + top + i)
             total4(sums, t)
             total4(sums + 4, t + 4)
-            for j in range(7, -1, -1):
-                t[j] = x[top + j] - t[j] if top + j < self.k else 0
-                for i in range(7, j, -1):
+            for j in range(<int>PAD):
+                t[j] = x[top + j] - t[j]
+            backward4(block + 4 * ld + 4, ld, t + 4)
+            for i in range(7, 3, -1):
+                for j in range(4):
                     t[j] -= block[j * ld + i] * t[i]
+            backward4(block, ld, t)
+            for j in range(<int>PAD):
                 x[top + j] = t[j]
 
     cdef void solve(self, double* x) noexcept nogil:

@@ -6,6 +6,8 @@ cdef enum:
 
 cdef double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil
 cdef void axpy(double a, const double* x, double* y, Py_ssize_t n) noexcept nogil
+cdef void add_squares(double a, const double* x, double center, double* y,
+                      Py_ssize_t n) noexcept nogil
 cdef void multiply(const double* a, const double* b, double* out, Py_ssize_t n) noexcept nogil
 cdef void roots(const double* a, double* out, Py_ssize_t n) noexcept nogil
 cdef double add_up(const double* a, Py_ssize_t n) noexcept nogil

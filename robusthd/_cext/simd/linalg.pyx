@@ -8,7 +8,7 @@ four columns from its four quarters: memory delivers long runs faster than short
 from libc.math cimport sqrt
 from libc.string cimport memset
 
-from robusthd._cext.simd.vector cimport LANES, load, splat, store, total, total4, vec
+from robusthd._cext.simd.vector cimport LANES, PAIR, load, splat, store, total, total4, vec
 
 # A column whose centred sum of squares is below this share of the uncentred one is constant.
 cdef double CONSTANT = 1e-13
@@ -20,21 +20,34 @@ cdef inline const double* column(const double* X, Py_ssize_t ld, const Py_ssize_
 
 
 cdef double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil:
-    cdef vec s = splat(0), t = splat(0)
-    cdef Py_ssize_t i = 0
-    while i + 2 * LANES <= n:
-        s += load(a + i) * load(b + i)
-        t += load(a + i + LANES) * load(b + i + LANES)
-        i += 2 * LANES
-    if i < n:
-        s += load(a + i) * load(b + i)
-    return total(s + t)
+    cdef vec s[4]
+    cdef Py_ssize_t i = 0, r
+    for r in range(4):
+        s[r] = splat(0)
+    while i + 4 * LANES <= n:
+        for r in range(4):
+            s[r] += load(a + i + r * LANES) * load(b + i + r * LANES)
+        i += 4 * LANES
+    while i < n:
+        s[0] += load(a + i) * load(b + i)
+        i += LANES
+    return total((s[0] + s[1]) + (s[2] + s[3]))
 
 
 cdef void axpy(double a, const double* x, double* y, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
     for i from 0 <= i < n by LANES:
         store(y + i, load(y + i) + a * load(x + i))
+
+
+cdef void add_squares(double a, const double* x, double center, double* y,
+                      Py_ssize_t n) noexcept nogil:
+    """y += a (x - center)^2."""
+    cdef Py_ssize_t i
+    cdef vec d
+    for i from 0 <= i < n by LANES:
+        d = load(x + i) - center
+        store(y + i, load(y + i) + a * d * d)
 
 
 cdef void multiply(const double* a, const double* b, double* out, Py_ssize_t n) noexcept nogil:
@@ -50,43 +63,53 @@ cdef void roots(const double* a, double* out, Py_ssize_t n) noexcept nogil:
 
 
 cdef double add_up(const double* a, Py_ssize_t n) noexcept nogil:
-    cdef vec s = splat(0)
-    cdef Py_ssize_t i
-    for i from 0 <= i < n by LANES:
-        s += load(a + i)
-    return total(s)
+    cdef vec s[2]
+    cdef Py_ssize_t i, r
+    s[0] = s[1] = splat(0)
+    for i from 0 <= i < n by PAIR * LANES:
+        for r in range(<int>PAIR):
+            s[r] += load(a + i + r * LANES)
+    return total(s[0] + s[1])
 
 
 cdef double deviations(const double* x, double center, const double* w, double* plain,
                        double* weighted, Py_ssize_t n) noexcept nogil:
-    """plain = x - center and weighted = w * plain; returns the weighted sum of squares."""
-    cdef vec s = splat(0), d, e
-    cdef Py_ssize_t i
-    for i from 0 <= i < n by LANES:
-        d = load(x + i) - center
-        e = d * load(w + i)
-        store(plain + i, d)
-        store(weighted + i, e)
-        s += d * e
-    return total(s)
+    """The weighted sum of squares. Unless NULL, plain = x - center and weighted = w * that."""
+    cdef vec s[2]
+    cdef vec d, e
+    cdef Py_ssize_t i, r
+    s[0] = s[1] = splat(0)
+    for i from 0 <= i < n by PAIR * LANES:
+        for r in range(<int>PAIR):
+            d = load(x + i + r * LANES) - center
+            e = d * load(w + i + r * LANES)
+            if plain:
+                store(plain + i + r * LANES, d)
+            if weighted:
+                store(weighted + i + r * LANES, e)
+            s[r] += d * e
+    return total(s[0] + s[1])
 
 
 cdef void cross(const double* X, Py_ssize_t ld, Py_ssize_t n, const Py_ssize_t* cols, Py_ssize_t k,
                 const double* v, double* out) noexcept nogil:
     """out = X[:, cols]' v. Writes up to the next multiple of 4, with zeros."""
-    cdef vec s[4]
+    cdef vec s[2][4]
     cdef vec u
     cdef const double* x[4]
-    cdef Py_ssize_t a, c, i
+    cdef Py_ssize_t a, c, i, r
     for a from 0 <= a < k by 4:
         for c in range(4):
             x[c] = column(X, ld, cols, min(a + c, k - 1))
-            s[c] = splat(0)
-        for i from 0 <= i < n by LANES:
-            u = load(v + i)
-            for c in range(4):
-                s[c] += load(x[c] + i) * u
-        total4(s, out + a)
+            s[0][c] = s[1][c] = splat(0)
+        for i from 0 <= i < n by PAIR * LANES:
+            for r in range(<int>PAIR):
+                u = load(v + i + r * LANES)
+                for c in range(4):
+                    s[r][c] += load(x[c] + i + r * LANES) * u
+        for c in range(4 * (PAIR - 1)):
+            s[0][c] += s[1][c]
+        total4(s[0], out + a)
     for a in range(k, (k + 3) & -4):
         out[a] = 0
 
@@ -226,10 +249,10 @@ cdef void add_gram(const double* X, Py_ssize_t ld, Py_ssize_t n, const Py_ssize_
             for i from 0 <= i < m by LANES:
                 store(scratch + a * m + i, (load(x + i) - shift) * load(root_w + first + i))
         memset(scratch + k * m, 0, (k4 - k) * m * sizeof(double))
-        for b from 0 <= b < k by 2:
-            for a from b & -4 <= a < k by 4:
-                for c in range(4):
-                    four[c] = scratch + (a + c) * m
+        for a from 0 <= a < k by 4:
+            for c in range(4):
+                four[c] = scratch + (a + c) * m
+            for b from 0 <= b < min(a + 4, k) by 2:
                 cross_tile(scratch + b * m, scratch + (b + 1) * m, four, m, sums)
                 for r in range(2):
                     for c in range(4):

@@ -18,6 +18,9 @@ typedef double vec;
 #  define splat(x) ((double)(x))
 #endif
 
+/* Vectors that a loop over padded columns can take at once, to have sums that do not wait. */
+#define PAIR (LANES < 8 ? 2 : 1)
+
 #define load(p) (*(const vec *)(p))
 #define store(p, v) (*(vec *)(p) = (v))
 
@@ -54,6 +57,21 @@ static inline int split_lanes(const double *x, double pivot, double *below, doub
     __mmask8 high = _mm512_cmp_pd_mask(v, splat(pivot), _CMP_GT_OQ);
     store(below, _mm512_maskz_compress_pd(low, v));
     store(above, _mm512_maskz_compress_pd(high, v));
+    *n_above = __builtin_popcount(high);
+    return __builtin_popcount(low);
+#elif LANES == 4
+    /* For each mask, the halves of its lanes as bytes, the first lane's lowest. */
+    static const long long order[16] = {
+        0, 0x0100, 0x0302, 0x03020100, 0x0504, 0x05040100, 0x05040302, 0x050403020100, 0x0706,
+        0x07060100, 0x07060302, 0x070603020100, 0x07060504, 0x070605040100, 0x070605040302,
+        0x0706050403020100};
+#  define packed(mask) \
+    (vec)_mm256_permutevar8x32_ps((__m256)v, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(order[mask])))
+    __m256d v = load(x);
+    int low = _mm256_movemask_pd(_mm256_cmp_pd(v, splat(pivot), _CMP_LT_OQ));
+    int high = _mm256_movemask_pd(_mm256_cmp_pd(v, splat(pivot), _CMP_GT_OQ));
+    store(below, packed(low));
+    store(above, packed(high));
     *n_above = __builtin_popcount(high);
     return __builtin_popcount(low);
 #else

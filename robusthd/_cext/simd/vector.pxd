@@ -4,6 +4,7 @@
 cdef extern from "vector.h" nogil:
     ctypedef double vec
     enum: LANES
+    enum: PAIR
     vec splat(double x)
     vec load(const double* p)
     void store(double* p, vec v)

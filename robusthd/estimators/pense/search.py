@@ -28,7 +28,7 @@ _SAME_BRANCH = 0.3
 _MAX_STEPS = 500
 _EXPLORING_STEPS = 2
 _SEGMENT = 5  # Penalties in a row that one task sweeps.
-_WORTH_THREADS = 300_000  # Multiply-adds in one step.
+_WORTH_THREADS = 30_000  # Multiply-adds in one step.
 
 _objective = operator.attrgetter("objective")
 
