@@ -1,26 +1,7 @@
-import numpy as np
-from numpy.typing import NDArray
-
+from robusthd._cext.solution import Solution
 from robusthd._typing import Floats, Indices
 
 LEAST_SCALE: float
-
-class Solution:
-    b0: float
-    scale: float
-    loss: float
-    penalty: float
-    objective: float
-    boost: float
-    converged: bool
-    @property
-    def columns(self) -> Indices: ...
-    @property
-    def slopes(self) -> Floats: ...
-    @property
-    def weights(self) -> NDArray[np.float32]: ...
-    def forget_weights(self) -> Solution: ...
-    def resembles(self, other: Solution, radius: float) -> bool: ...
 
 class Descent:
     def __init__(
@@ -38,12 +19,6 @@ class Descent:
     ) -> None: ...
     def at(self, b0: float, columns: Indices, slopes: Floats, lam: float) -> Solution: ...
     def weighted_fit(self, w: Floats, lam: float, start: Solution | None = None) -> Solution: ...
-    def descend(
-        self,
-        start: Solution,
-        lam: float,
-        steps: int,
-        tolerance: float,
-        known: list[Solution] | None = None,
-        radius: float = 0,
-    ) -> Solution | None: ...
+    def weighted_fits(
+        self, weights: Floats, lam: float, start: Solution | None = None
+    ) -> list[Solution]: ...

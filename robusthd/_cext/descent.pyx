@@ -9,68 +9,27 @@ objective. Such steps converge slowly and each needs a new factor. Between two o
 on the active slopes, with that factor as its preconditioner, at a tenth of the cost a step.
 """
 
-import numpy as np
-
 from robusthd._cext.rho_arrays import KINDS
 
 cimport cython
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.math cimport copysign, fabs
+from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from robusthd._cext.active_set cimport EXACT, STALLED
-from robusthd._cext.enet cimport ElasticNet
-from robusthd._cext.runtime cimport Workspace, pad
+from robusthd._cext.runtime cimport pad, resized
 from robusthd._cext.simd.linalg cimport add_up, axpy, cross, dot, multiply, subtract
-from robusthd._cext.simd.rho cimport Rho, m_scale, rho_tilde_sum, rho_weights
+from robusthd._cext.simd.rho cimport m_scale, rho_tilde_sum, rho_weights
+from robusthd._cext.solution cimport (
+    Solution, columns_of, copy_of, point_size, slopes_of, weights_of)
 
 cdef double EXACT_FIT = 1e-13  # y has scale 1, so smaller residuals are rounding error.
 LEAST_SCALE = 10 * EXACT_FIT  # The weights of an exact fit are taken at this scale.
 cdef double ROUNDING = 4e-15
+cdef double SAME_MINIMUM = 0.1  # Two fits are one if no weight differs by more.
 cdef enum:
     MEMORY = 8
     QUASI_NEWTON_STEPS = 20
-    MAX_KNOWN = 64
-
-
-@cython.auto_pickle(True)
-@cython.final
-cdef class Solution:
-    """Coefficients, with their loss, their penalty per unit of lambda, and their weights."""
-
-    cdef readonly double b0, scale, loss, penalty, objective
-    cdef readonly double boost  # Turns `weights` into those of the least-squares problem.
-    cdef readonly bint converged
-    cdef Py_ssize_t k
-    cdef bytes _columns, _slopes, _weights
-
-    @property
-    def columns(self):
-        return np.frombuffer(self._columns, np.intp)
-
-    @property
-    def slopes(self):
-        return np.frombuffer(self._slopes, np.float64)
-
-    @property
-    def weights(self):
-        """W(r / s), in single precision."""
-        return np.frombuffer(self._weights, np.float32)
-
-    def forget_weights(self):
-        """Free their memory; returns this solution."""
-        self._weights = b""
-        return self
-
-    def resembles(self, Solution other, double radius):
-        """Whether no two weights differ by more than `radius`."""
-        cdef const float* a = <float*>PyBytes_AS_STRING(self._weights)
-        cdef const float* b = <float*>PyBytes_AS_STRING(other._weights)
-        cdef Py_ssize_t i
-        for i in range(min(len(self._weights), len(other._weights)) // 4):
-            if fabs(a[i] - b[i]) > radius:
-                return False
-        return True
 
 
 @cython.final
@@ -81,31 +40,6 @@ cdef class Descent(Workspace):
     slopes whose labels are not here. Unless `exact`, a step looks at all columns only once, which
     still lowers the objective.
     """
-
-    cdef ElasticNet solver
-    cdef const Py_ssize_t[::1] labels
-    cdef Py_ssize_t n, ld, scans
-    cdef Rho kind
-    cdef double c, delta, lam
-    cdef bint has_l1, has_l2
-
-    # The current point. Its slopes and residuals are the solver's.
-    cdef double b0, scale, loss, penalty, objective, boost
-    cdef double* W
-    cdef double* w
-    cdef double* ones
-
-    # Vectors over the active slopes and then the intercept, and over the rows.
-    cdef double* downhill
-    cdef double* direction
-    cdef double* origin
-    cdef double* moves
-    cdef double* changes
-    cdef double* rows
-
-    cdef Py_ssize_t n_known
-    cdef const float* known_weights[MAX_KNOWN]
-    cdef double known_objectives[MAX_KNOWN]
 
     def __init__(self, X, const double[::1] y, bint intercept, const Py_ssize_t[::1] columns, f, g,
                  str rho, double c, double delta, bint exact):
@@ -138,65 +72,76 @@ cdef class Descent(Workspace):
                 self.place(&columns[0], &slopes[0], slopes.shape[0])
             self.find_residuals()
             self.evaluate()
-        return self.solution(False)
+        self.converged = False
+        cdef Point* point = self.point()
+        try:
+            return copy_of(point)
+        finally:
+            free(point)
 
-    def weighted_fit(self, const double[::1] w, double lam, Solution start=None):
+    def weighted_fit(self, w, double lam, Solution start=None):
         """The minimum of sum(w r^2) / 2n plus the penalty; from `start`, or else the last fit."""
-        if w.shape[0] != self.n:
-            raise ValueError("There must be one weight per row.")
-        cdef bint solved
-        self.lam = lam
-        if start is not None:
-            self.load(start)
-        with nogil:
-            memcpy(self.w, &w[0], self.n * sizeof(double))
-            solved = self.reweighted_step()
-        return self.solution(solved)
+        return self.weighted_fits(w.reshape(1, -1), lam, start)[0]
 
-    def descend(self, Solution start, double lam, Py_ssize_t steps, double tolerance,
-                list known=None, double radius=0):
+    def weighted_fits(self, const double[:, ::1] weights, double lam, Solution start=None):
+        """`weighted_fit` for each row of `weights`."""
+        if weights.shape[1] != self.n:
+            raise ValueError("There must be one weight per row.")
+        cdef Py_ssize_t count = weights.shape[0], b
+        cdef const Point* first = NULL if start is None else start.point()
+        cdef Workspace space = Workspace()
+        cdef Point** fits = <Point**>space.allocate(count, sizeof(Point*))
+        try:
+            with nogil:
+                for b in range(count):
+                    if first:
+                        self.load(first)
+                    self.fit(&weights[b, 0], lam)
+                    fits[b] = self.point()
+            return [copy_of(fits[b]) for b in range(count)]
+        finally:
+            for b in range(count):
+                free(fits[b])
+
+    cdef int fit(self, const double* w, double lam) except -1 nogil:
+        self.lam = lam
+        memcpy(self.w, w, self.n * sizeof(double))
+        self.converged = self.reweighted_step()
+        return 0
+
+    cdef bint descend(self, double lam, Py_ssize_t steps, double tolerance, Point** known,
+                      Py_ssize_t n_known) except -1 nogil:
         """Take up to `steps` steps, until one moves no weight by more than `tolerance`.
 
-        Returns None on coming within `radius`, in every weight, of a better solution in `known`.
-        The weights decide the next step, so the descent would end there too.
+        Returns False on coming close, in every weight, to a better point of those `known`. The
+        weights decide the next step, so the descent would end there too.
         """
-        cdef Solution other
         cdef Py_ssize_t step
         cdef double before
-        cdef bint converged = False, solved = True, merged = False
-        self.lam, self.n_known = lam, 0
-        for other in (known or [])[:MAX_KNOWN]:
-            if len(other._weights) != 4 * self.n:
-                raise ValueError("A known solution belongs to other rows.")
-            self.known_weights[self.n_known] = <float*>PyBytes_AS_STRING(other._weights)
-            self.known_objectives[self.n_known] = other.objective
-            self.n_known += 1
-        self.load(start)
-        with nogil:
-            self.find_residuals()
-            self.evaluate()
-            for step in range(steps):
-                before = self.objective
-                if step:
-                    self.accelerate(tolerance)
-                    merged = self.is_known(radius)
-                    if merged:
-                        break
-                if not add_up(self.w, self.ld) > 0 or self.objective == 0:
-                    converged = True  # Nothing pulls on the fit.
-                    break
-                solved = self.reweighted_step()
-                converged = self.settled(tolerance) or self.objective > before * (1 - ROUNDING)
-                merged = self.is_known(radius)
-                if converged or merged:
-                    break
-        return None if merged else self.solution(converged and solved)
+        cdef bint solved = True
+        self.lam, self.converged = lam, False
+        self.find_residuals()
+        self.evaluate()
+        for step in range(steps):
+            before = self.objective
+            if step:
+                self.accelerate(tolerance)
+                if self.is_known(known, n_known):
+                    return False
+            if not add_up(self.w, self.ld) > 0 or self.objective == 0:
+                self.converged = solved  # Nothing pulls on the fit.
+                break
+            solved = self.reweighted_step()
+            if self.is_known(known, n_known):
+                return False
+            if self.settled(tolerance) or self.objective > before * (1 - ROUNDING):
+                self.converged = solved
+                break
+        return True
 
-    cdef int load(self, Solution start) except -1:
+    cdef void load(self, const Point* start) noexcept nogil:
         self.b0, self.scale = start.b0, start.scale
-        self.place(<Py_ssize_t*>PyBytes_AS_STRING(start._columns),
-                   <double*>PyBytes_AS_STRING(start._slopes), start.k)
-        return 0
+        self.place(columns_of(start), slopes_of(start), start.k)
 
     cdef void place(self, const Py_ssize_t* columns, const double* slopes,
                     Py_ssize_t k) noexcept nogil:
@@ -217,18 +162,17 @@ cdef class Descent(Workspace):
         self.solver.k = count
         self.solver.forget()
 
-    cdef Solution solution(self, bint converged):
-        cdef Solution out = Solution.__new__(Solution)
+    cdef Point* point(self) except NULL nogil:
+        """A copy of the current point, which the caller must free."""
         cdef Py_ssize_t k = self.solver.k, i
+        cdef Point* out = <Point*>resized(NULL, point_size(k, self.n))
         out.b0, out.scale, out.loss, out.penalty = self.b0, self.scale, self.loss, self.penalty
-        out.objective, out.boost, out.converged, out.k = self.objective, self.boost, converged, k
-        out._slopes = PyBytes_FromStringAndSize(<char*>self.solver.coef, k * sizeof(double))
-        out._columns = PyBytes_FromStringAndSize(NULL, k * sizeof(Py_ssize_t))
-        out._weights = PyBytes_FromStringAndSize(NULL, self.n * sizeof(float))
-        cdef Py_ssize_t* columns = <Py_ssize_t*>PyBytes_AS_STRING(out._columns)
-        cdef float* weights = <float*>PyBytes_AS_STRING(out._weights)
+        out.objective, out.boost, out.converged = self.objective, self.boost, self.converged
+        out.k, out.n = k, self.n
+        memcpy(slopes_of(out), self.solver.coef, k * sizeof(double))
         for i in range(k):
-            columns[i] = self.labels[self.solver.active[i]]
+            columns_of(out)[i] = self.labels[self.solver.active[i]]
+        cdef float* weights = weights_of(out)
         for i in range(self.n):
             weights[i] = <float>self.W[i]
         return out
@@ -280,16 +224,24 @@ cdef class Descent(Workspace):
                 return False
         return True
 
-    cdef bint is_known(self, double radius) noexcept nogil:
-        cdef Py_ssize_t q, i
-        for q in range(self.n_known):
-            if self.known_objectives[q] <= self.objective * (1 + 1e-9):
-                for i in range(self.n):
-                    if fabs(self.W[i] - self.known_weights[q][i]) > radius:
-                        break
-                else:
-                    return True
+    cdef bint is_near(self, const Point* other, double radius) noexcept nogil:
+        """Whether no weight differs by more than `radius`."""
+        cdef const float* weights = weights_of(other)
+        cdef Py_ssize_t i
+        for i in range(self.n if other.n == self.n else 0):
+            if fabs(self.W[i] - weights[i]) > radius:
+                return False
+        return other.n == self.n
+
+    cdef bint is_known(self, Point** known, Py_ssize_t n_known) noexcept nogil:
+        cdef Py_ssize_t q
+        for q in range(n_known):
+            if known[q].objective <= self.objective * (1 + 1e-9) and self.is_same(known[q]):
+                return True
         return False
+
+    cdef bint is_same(self, const Point* other) noexcept nogil:
+        return self.is_near(other, SAME_MINIMUM)
 
     cdef void find_downhill(self) noexcept nogil:
         """Minus n times the gradient. A slope that has reached zero stays there."""

@@ -6,6 +6,9 @@ cdef inline Py_ssize_t pad(Py_ssize_t n) noexcept nogil:
     return (n + PAD - 1) & -PAD
 
 
+cdef void* resized(void* block, size_t size) except NULL nogil
+
+
 cdef class Workspace:
     cdef void** _blocks
     cdef Py_ssize_t _count

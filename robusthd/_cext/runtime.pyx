@@ -51,6 +51,15 @@ def padded(Py_ssize_t n, Py_ssize_t p):
     return block[start:start + size].reshape((pad(n), p), order="F")
 
 
+cdef void* resized(void* block, size_t size) except NULL nogil:
+    """C's realloc, which makes a new block from NULL, with Python's error."""
+    block = realloc(block, size)
+    if block == NULL:
+        with gil:
+            raise MemoryError
+    return block
+
+
 cdef class Workspace:
     """Base of the kernel classes: owns zeroed, padded, aligned buffers and heeds Ctrl-C.
 
@@ -64,14 +73,11 @@ cdef class Workspace:
         free(self._blocks)
 
     cdef void* allocate(self, Py_ssize_t n, size_t itemsize) except NULL:
-        cdef void** blocks = <void**>realloc(self._blocks, (self._count + 1) * sizeof(void*))
-        if blocks == NULL:
-            raise MemoryError
-        self._blocks = blocks
+        self._blocks = <void**>resized(self._blocks, (self._count + 1) * sizeof(void*))
         cdef char* block = <char*>calloc(pad(n) + PAD + ALIGN // itemsize, itemsize)
         if block == NULL:
             raise MemoryError(f"Could not allocate {n * itemsize / 1e9:.1f} GB.")
-        blocks[self._count] = block
+        self._blocks[self._count] = block
         self._count += 1
         return block + (ALIGN - <size_t>block % ALIGN) % ALIGN
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from robusthd._cext.descent import Solution
+from robusthd._cext.solution import Solution
 from robusthd._data import Data
 from robusthd._estimator import Estimator
 from robusthd._memory import require_memory

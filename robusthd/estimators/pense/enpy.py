@@ -8,7 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robusthd._cext.descent import Descent, Solution
+from robusthd._cext import sensitivity
+from robusthd._cext.descent import Descent
+from robusthd._cext.solution import Solution
 from robusthd._typing import Floats, Indices
 from robusthd.estimators.pense.problem import Problem
 
@@ -21,12 +23,17 @@ def _leading(basis: Floats, square: Floats) -> Floats:
     return basis @ vectors[:, values > _NEGLIGIBLE * max(values[-1], 0)][:, ::-1]
 
 
+def _weights(n: int, subsets: Sequence[Indices]) -> Floats:
+    weights = np.zeros((len(subsets), n))
+    for own, rows in zip(weights, subsets, strict=True):
+        own[rows] = n / len(rows)
+    return weights
+
+
 def _fit_rows(
     descent: Descent, n: int, rows: Indices, lam: float, start: Solution | None
 ) -> Solution:
-    weights = np.zeros(n)
-    weights[rows] = n / len(rows)
-    return descent.weighted_fit(weights, lam, start)
+    return descent.weighted_fits(_weights(n, [rows]), lam, start)[0]
 
 
 def exact_components(problem: Problem, lam: float) -> Floats:
@@ -58,30 +65,9 @@ def components(problem: Problem, rows: Indices, fit: Solution, lam: float) -> Fl
         rotated = np.linalg.qr((Z[:, ridge > 0] / np.sqrt(ridge[ridge > 0])).T, "r")
         Z = np.column_stack([np.transpose(rotated), Z[:, ridge == 0]])
         ridge = np.r_[np.ones(m), np.zeros(Z.shape[1] - m)]
-    if problem.intercept:
-        Z, ridge = np.column_stack([np.ones(m), Z]), np.append(0.0, ridge)
-    if Z.shape[1] == 0:
+    if Z.shape[1] + problem.intercept == 0:
         return Z
-    # H = root root', and with root = QR it is Q (R R') Q', which needs no m x m matrix.
-    root = np.linalg.qr(np.vstack([Z, np.diag(np.sqrt(ridge))]))[0][:m]
-    pull = resid / np.maximum(1 - np.einsum("ij,ij->i", root, root), 1e-8)
-    pull /= np.abs(pull).max() or 1.0
-    Q, R = np.linalg.qr(root)
-    changes = (R @ root.T) * pull
-    return _leading(Q, changes @ changes.T)
-
-
-def _halves(pscs: Floats, rows: Indices, n: int) -> Floats:
-    """The weights of each distinct half: the smallest, the largest and the most central rows."""
-    size = min(max(len(rows) // 2, 3), len(rows))
-    # Fixing the signs, and rounding, keeps ties (as among dummies) independent of the units.
-    pscs = np.round(pscs.T / np.abs(pscs).max(axis=0)[:, None], 7)
-    pscs *= np.sign(pscs[np.arange(len(pscs)), np.abs(pscs).argmax(axis=1)])[:, None]
-    keys = np.stack([pscs, -pscs, np.abs(pscs)], axis=1).reshape(-1, len(rows))
-    chosen = np.zeros((len(keys), n), bool)
-    np.put_along_axis(chosen, rows[np.argsort(keys, kind="stable")[:, :size]], True, axis=1)
-    distinct = {each.tobytes(): number for number, each in enumerate(chosen)}
-    return chosen[list(distinct.values())] * (n / size)
+    return _leading(*sensitivity.changes(Z, ridge, resid, problem.intercept))
 
 
 def central_rows(problem: Problem) -> list[Indices]:
@@ -109,7 +95,7 @@ def candidates(
 ) -> list[Solution]:
     """Initial estimates at one penalty, the best first. ``subsets`` of rows give further ones."""
     n, rows = problem.n, np.arange(problem.n)
-    found = [_fit_rows(descent, n, subset, lam, None) for subset in subsets]
+    found = descent.weighted_fits(_weights(n, subsets), lam)
     seen, least, fit = set(), np.inf, None
     for _ in range(rounds):
         seen.add(rows.tobytes())
@@ -118,8 +104,7 @@ def candidates(
         if n_components == 0:
             break
         pscs = components(problem, rows, fit, lam)[:, :n_components]
-        if pscs.size:
-            found += [descent.weighted_fit(w, lam, fit) for w in _halves(pscs, rows, n)]
+        found += descent.weighted_fits(sensitivity.halves(pscs, rows, n), lam, fit)
         fit = min(found, key=lambda each: each.objective)
         rows = np.flatnonzero(np.abs(problem.residuals(fit)) <= _RESIDUAL_LIMIT * fit.scale)
         if fit.objective > least * (1 - 1e-6) or len(rows) < 3 or rows.tobytes() in seen:

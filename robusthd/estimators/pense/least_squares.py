@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robusthd._cext.columns import center_scale
-from robusthd._cext.descent import Solution
+from robusthd._cext.solution import Solution
 from robusthd._data import Data
 from robusthd._parallel import Context
 from robusthd._path import Points
@@ -58,7 +58,7 @@ class ElasticNet(Tuned):
         def follow(curve: tuple[float, Floats], _: Context) -> Solved:
             problem = whole.mixed(curve[0])
             descent = problem.descent()
-            minima = [[descent.weighted_fit(weights, lam).forget_weights()] for lam in curve[1]]
+            minima = [[descent.weighted_fit(weights, lam).without_weights()] for lam in curve[1]]
             return Solved(problem, curve[1], minima)
 
         return ctx.map(follow, self.curves(setup, points), "alpha")

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from robusthd._cext import rho_arrays
-from robusthd._cext.descent import LEAST_SCALE, Descent, Solution
+from robusthd._cext.descent import LEAST_SCALE, Descent
 from robusthd._cext.runtime import padded
+from robusthd._cext.solution import Solution
 from robusthd._data import Data
 from robusthd._parallel import Context, column_blocks
 from robusthd._typing import Floats, Indices

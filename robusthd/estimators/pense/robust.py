@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from robusthd._cext.descent import Solution
 from robusthd._cext.location import Locator
+from robusthd._cext.solution import Solution
 from robusthd._data import Data
 from robusthd._parallel import SERIAL, Context
 from robusthd._path import Fit, Path, Points

@@ -6,14 +6,15 @@ followed along the whole path. Nothing is random, and the work is split in the s
 number of threads.
 """
 
-import operator
-from collections.abc import Callable, Container, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
-from robusthd._cext.descent import Descent, Solution
+from robusthd._cext import minima
+from robusthd._cext.descent import Descent
+from robusthd._cext.solution import Solution
 from robusthd._parallel import Context
 from robusthd._typing import Floats, Indices
 from robusthd.estimators.pense import enpy
@@ -21,16 +22,8 @@ from robusthd.estimators.pense.problem import Problem
 
 Item = TypeVar("Item")
 
-# Tolerances are changes in the robustness weights, which lie between 0 and 1.
-_ROUGH = 3e-3
-_SAME_MINIMUM = 0.1
-_SAME_BRANCH = 0.3
-_MAX_STEPS = 500
-_EXPLORING_STEPS = 2
 _SEGMENT = 5  # Penalties in a row that one task sweeps.
 _WORTH_THREADS = 30_000  # Multiply-adds in one step.
-
-_objective = operator.attrgetter("objective")
 
 
 @dataclass(frozen=True)
@@ -43,26 +36,12 @@ class Effort:
     flips: int = 8  # Rows to try on the other side of the outlier limit, in either direction.
 
 
-@dataclass(eq=False)
-class Level:
-    """One penalty: its minima, the best first, and the starts that wait, with their origins."""
-
-    lam: float
-    kept: list[Solution] = field(default_factory=list)
-    waiting: list[tuple[int, Solution]] = field(default_factory=list)
-
-    def objective_of(self, solution: Solution) -> float:
-        return solution.loss + self.lam * solution.penalty
-
-
 class Search:
     """``problem`` may be exchanged between calls, for the same one with more columns."""
 
     def __init__(self, problem: Problem, lambdas: Floats, effort: Effort, ctx: Context) -> None:
         self.problem, self.effort, self.ctx = problem, effort, ctx
-        self.levels = [Level(lam) for lam in lambdas.tolist()]
-        self._sent: set[Solution] = set()
-        self._origin: dict[Solution, int] = {}
+        self.levels = [minima.Level(lam, effort.keep) for lam in lambdas.tolist()]
 
     def anchors(self) -> list[int]:
         count, last = self.effort.anchors, len(self.levels) - 1
@@ -81,46 +60,27 @@ class Search:
             parallel=large,
         )
 
-    def _segments(self, indices: Iterable[int]) -> list[range]:
-        firsts = sorted({index - index % _SEGMENT for index in indices})
-        return [range(first, min(first + _SEGMENT, len(self.levels))) for first in firsts]
+    def _segments(self) -> list[range]:
+        everywhere = range(len(self.levels))
+        return [everywhere[first : first + _SEGMENT] for first in everywhere[::_SEGMENT]]
 
     def _each_level(self, task: Callable[[Descent, int], object], exact: bool = False) -> None:
         self._each(
             lambda descent, segment: [task(descent, index) for index in segment],
-            self._segments(range(len(self.levels))),
+            self._segments(),
             exact,
         )
-
-    def _try(self, descent: Descent, index: int, start: Solution) -> Solution | None:
-        """Descend from ``start``; returns the minimum if it is new and good enough to keep."""
-        level, keep = self.levels[index], self.effort.keep
-        found = descent.descend(start, level.lam, _MAX_STEPS, _ROUGH, level.kept, _SAME_MINIMUM)
-        limit = level.kept[-1].objective if len(level.kept) >= keep else np.inf
-        if found is None or (level.kept and not found.objective < limit):
-            return None
-        others = [each for each in level.kept if not found.resembles(each, _SAME_MINIMUM)]
-        level.kept = sorted([found, *others], key=_objective)[:keep]
-        return found
 
     def explore(self) -> None:
         """Start from the initial estimates at the anchors."""
         effort, central = self.effort, enpy.central_rows(self.problem)
 
         def task(descent: Descent, index: int) -> None:
-            lam = self.levels[index].lam
+            level = self.levels[index]
             starts = enpy.candidates(
-                self.problem, descent, lam, effort.rounds, effort.components, central
+                self.problem, descent, level.lam, effort.rounds, effort.components, central
             )
-            # A start's own objective says little about where it leads, so all get a few steps.
-            explored: list[Solution] = []
-            for start in starts:
-                found = descent.descend(
-                    start, lam, _EXPLORING_STEPS, _ROUGH, explored, _SAME_MINIMUM
-                )
-                explored += [found] if found else []
-            for start in sorted(explored, key=_objective)[: effort.converge]:
-                self._try(descent, index, start)
+            level.explore(descent, starts, effort.converge)
 
         self._each(task, self.anchors())
 
@@ -131,11 +91,10 @@ class Search:
         """
 
         def task(descent: Descent, index: int) -> None:
-            for start in starts[index]:
-                if rows is not None:
-                    weights = start.weights[rows].astype(float) * start.boost
-                    start = descent.weighted_fit(weights, self.levels[index].lam, start)
-                self._try(descent, index, start)
+            own, weights = list(starts[index]), None
+            if own and rows is not None:
+                weights = np.array([each.weights[rows].astype(float) * each.boost for each in own])
+            self.levels[index].offer(descent, own, weights)
 
         self._each_level(task)
 
@@ -148,79 +107,48 @@ class Search:
 
         def task(descent: Descent, index: int) -> None:
             level = self.levels[index]
-            best = level.kept[0]
+            (best,) = level.best(1)
             weights, size = best.weights.astype(float), np.abs(self.problem.residuals(best))
             outside = np.flatnonzero(weights < 0.3)
-            changes = [(row, 3.0) for row in outside[_least(size[outside], count)]]
-            changes += [(row, 0.0) for row in _least(-weights * size, count)]
-            for row, weight in changes:
-                changed = weights * best.boost
-                changed[row] = weight * best.boost
-                self._try(descent, index, descent.weighted_fit(changed, level.lam, best))
+            joining = outside[_least(size[outside], count)]
+            rows = np.append(joining, _least(-weights * size, count))
+            changed, each = np.tile(weights, (len(rows), 1)), np.arange(len(rows))
+            changed[each, rows] = 3.0 * (each < len(joining))
+            level.offer(descent, [best] * len(rows), changed * best.boost)
 
         last = len(self.levels) - 1
         self._each(task, range((last - offset) % _SEGMENT, last + 1, _SEGMENT))
 
-    def _send(self, index: int, solution: Solution, within: Container[int]) -> None:
-        for target in (index - 1, index + 1):
-            if target in within and self._origin.get(solution) != target:
-                self.levels[target].waiting.append((index, solution))
-
-    def _sweep_segment(self, descent: Descent, segment: range) -> None:
-        order = list(segment)
-        while any(self.levels[index].waiting for index in segment):
-            for index in order:
-                level = self.levels[index]
-                waiting, level.waiting = level.waiting, []
-                for source, start in sorted(waiting, key=lambda pair: level.objective_of(pair[1])):
-                    if source in segment and start not in self.levels[source].kept:
-                        continue
-                    if found := self._try(descent, index, start):
-                        if found.resembles(start, _SAME_BRANCH):
-                            self._origin[found] = source  # Going back would only retrace the step.
-                        self._send(index, found, segment)
-            order.reverse()
+    def _with_neighbours(self, segment: range) -> list[minima.Level]:
+        """Other tasks may change those, so it takes copies of what they have for it."""
+        first, last, none = segment[0], segment[-1], minima.Level(0, 1)
+        before = self.levels[first - 1].dispatch(later=True) if first else none
+        after = self.levels[last + 1].dispatch(later=False) if last + 1 < len(self.levels) else none
+        return [before, *self.levels[first : last + 1], after]
 
     def sweep(self) -> None:
         """Pass every new minimum on to the neighbouring penalties, until none is new."""
-        everywhere, swept = range(len(self.levels)), False
-        while True:
-            for segment in self._segments(everywhere):
-                # What a segment's sweep found, it has already sent within that segment.
-                beyond = [i for i in (segment[0] - 1, segment[-1] + 1) if i in everywhere]
-                for index in segment:
-                    for solution in self.levels[index].kept:
-                        if solution not in self._sent:
-                            self._send(index, solution, beyond if swept else everywhere)
-            self._sent = {solution for level in self.levels for solution in level.kept}
-            self._origin, swept = {}, True
-            busy = self._segments(i for i in everywhere if self.levels[i].waiting)
-            if not busy:
-                return
-            self._each(self._sweep_segment, busy)
+        segments = self._segments()
+        while busy := list(filter(minima.needs_sweep, map(self._with_neighbours, segments))):
+            self._each(minima.sweep, busy)
 
     def best(self, count: int) -> list[list[Solution]]:
-        return [level.kept[:count] for level in self.levels]
+        return [level.best(count) for level in self.levels]
 
     def finish(
-        self, starts: Sequence[Sequence[Solution]], tolerance: float, with_weights: bool
+        self, starts: Sequence[Sequence[Solution]], count: int, tolerance: float, with_weights: bool
     ) -> list[list[Solution]]:
-        """Converge fully from each penalty's starts; returns the distinct minima, best first."""
+        """Converge fully from each penalty's starts; returns its best distinct minima, in order."""
+        found: list[list[Solution]] = [[] for _ in self.levels]
 
         def task(descent: Descent, index: int) -> None:
             level = self.levels[index]
-            level.kept = []
-            for start in starts[index]:
-                found = descent.descend(
-                    start, level.lam, _MAX_STEPS, tolerance, level.kept, _SAME_MINIMUM
-                )
-                level.kept += [found] if found else []
-            level.kept.sort(key=_objective)
-            if not with_weights:
-                level.kept = [each.forget_weights() for each in level.kept]
+            level.finish(descent, list(starts[index]), tolerance)
+            found[index] = [s if with_weights else s.without_weights() for s in level.best(count)]
+            level.clear()
 
         self._each_level(task, exact=True)
-        return [level.kept for level in self.levels]
+        return found
 
 
 def _least(values: Floats, count: int) -> Indices:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robusthd._cext.descent import Solution
+from robusthd._cext.solution import Solution
 from robusthd._parallel import Context
 from robusthd._typing import Floats, Indices
 from robusthd.estimators.pense.problem import Problem
@@ -59,9 +59,7 @@ def minimize(
         search.start_from(found)
         pool.grow(search, search.effort.keep)
         found, search.problem = search.best(plan.count), problem
-    return [
-        level[: plan.count] for level in search.finish(found, plan.tolerance, plan.with_weights)
-    ]
+    return search.finish(found, plan.count, plan.tolerance, plan.with_weights)
 
 
 def _ladder(lambdas: Floats, top: float) -> Floats:
@@ -179,6 +177,6 @@ class _Pool:
                 return done > 0
             search.problem = self.problem
             for level in search.levels:
-                level.kept = []
+                level.clear()
             search.start_from(best)
         return self.problem is not self.whole

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from robusthd._cext.descent import Solution
+from robusthd._cext.solution import Solution
 from robusthd._data import Data
 from robusthd._parallel import Context
 from robusthd._path import Fit, Points, Selection
