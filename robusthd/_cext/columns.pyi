@@ -1,7 +1,8 @@
-from robusthd._typing import Flags, Floats
+from robusthd._typing import Flags, Floats, Indices
 
 def center_scale(X: Floats, robust: bool, fallback: bool) -> tuple[Floats, Floats, Flags]: ...
 def products(V: Floats, Z: Floats, out: Floats) -> None: ...
+def residuals(y: Floats, b0: float, Z: Floats, places: Indices, slopes: Floats) -> Floats: ...
 
 class Against:
     def __init__(

@@ -8,10 +8,11 @@ from robusthd._cext.runtime cimport Workspace, pad
 from robusthd._cext.simd.huber cimport (
     Huber, Winsorization, correlation, gather, mean_and_sd, median_and_mad, shrink, standardize,
 )
-from robusthd._cext.simd.linalg cimport add_up, cross_many, dot
+from robusthd._cext.simd.linalg cimport add_up, cross_many, dot, subtract
 
 cdef enum:
     WORK_PER_VALUE = 40
+    WORTH_THE_GIL = 100_000  # Multiply-adds; getting it back from another thread takes as long.
 
 
 def center_scale(const double[:, :] X, bint robust, bint fallback):
@@ -45,6 +46,27 @@ def products(const double[::1, :] V, const double[::1, :] Z, double[:, :] out):
     if m and p:
         with nogil:
             cross_many(&Z[0, 0], n, p, &V[0, 0], m, &out[0, 0], out.strides[0] // 8)
+
+
+def residuals(const double[::1] y, double b0, const double[::1, :] Z, const Py_ssize_t[::1] places,
+              const double[::1] slopes):
+    """y - b0 - Z[:, places] @ slopes, for Z from `runtime.padded`, without a copy of them."""
+    cdef Py_ssize_t n = y.shape[0], k = places.shape[0], i
+    if Z.shape[0] != pad(n) or slopes.shape[0] != k:
+        raise ValueError("The arrays do not match.")
+    for i in range(k):
+        if not 0 <= places[i] < Z.shape[1]:
+            raise IndexError("Z has no such column.")
+    result = np.zeros(pad(n))
+    cdef double[::1] out = result
+    for i in range(n):
+        out[i] = y[i] - b0
+    if n * k > WORTH_THE_GIL:
+        with nogil:
+            subtract(&Z[0, 0], pad(n), pad(n), &places[0], k, &slopes[0], &out[0])
+    elif k:
+        subtract(&Z[0, 0], pad(n), pad(n), &places[0], k, &slopes[0], &out[0])
+    return result[:n]
 
 
 cdef class Against(Workspace):

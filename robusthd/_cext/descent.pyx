@@ -49,7 +49,9 @@ cdef class Descent(Workspace):
         self.solver = ElasticNet(X, n, intercept)
         self.solver.set_penalty_factors(f, g)
         self.scans = EXACT if exact else 1
-        self.has_l1, self.has_l2 = f.any(), g.any()
+        for i in range(self.solver.p):
+            self.has_l1 |= self.solver.l1_factor[i] != 0
+            self.has_l2 |= self.solver.l2_factor[i] != 0
         memcpy(self.solver.y, &y[0], n * sizeof(double))
         self.labels, self.n, self.ld = columns, n, pad(n)
         self.kind, self.c, self.delta = KINDS[rho], c, delta
@@ -88,7 +90,9 @@ cdef class Descent(Workspace):
         if weights.shape[1] != self.n:
             raise ValueError("There must be one weight per row.")
         cdef Py_ssize_t count = weights.shape[0], b
-        cdef const Point* first = NULL if start is None else start.point()
+        cdef const Point* first = NULL
+        if start is not None:
+            first = start.point()
         cdef Workspace space = Workspace()
         cdef Point** fits = <Point**>space.allocate(count, sizeof(Point*))
         try:

@@ -60,7 +60,7 @@ def components(problem: Problem, rows: Indices, fit: Solution, lam: float) -> Fl
     """
     places, m = problem.places(fit), len(rows)
     Z, ridge = problem.Z[:, places][rows], m * lam * problem.l2[places]
-    resid = problem.y[rows] - fit.b0 - Z @ fit.slopes
+    resid = problem.residuals(fit)[rows]
     if np.count_nonzero(ridge) > m:  # Rotate the penalised columns into m.
         rotated = np.linalg.qr((Z[:, ridge > 0] / np.sqrt(ridge[ridge > 0])).T, "r")
         Z = np.column_stack([np.transpose(rotated), Z[:, ridge == 0]])

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from robusthd._cext import rho_arrays
+from robusthd._cext.columns import residuals
 from robusthd._cext.descent import LEAST_SCALE, Descent
 from robusthd._cext.runtime import padded
 from robusthd._cext.solution import Solution
@@ -74,14 +75,10 @@ class Problem:
         )
 
     def places(self, solution: Solution) -> Indices:
-        return np.searchsorted(self.labels, solution.columns)
+        return self.labels.searchsorted(solution.columns)
 
     def residuals(self, solution: Solution) -> Floats:
-        places = self.places(solution)
-        if 4 * len(places) < self.p:
-            return self.y - solution.b0 - (self.Z[:, places] @ solution.slopes)[: self.n]
-        slopes = np.bincount(places, solution.slopes, self.p)
-        return self.y - solution.b0 - (self.Z @ slopes)[: self.n]
+        return residuals(self.y, solution.b0, self.Z, self.places(solution), solution.slopes)
 
     def weights(self, solution: Solution, residuals: Floats) -> Floats:
         """``solution.weights`` in full precision."""
