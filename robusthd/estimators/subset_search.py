@@ -93,6 +93,7 @@ class SubsetSearch(ABC):
 
     n_scores = 1
     start_size = 3  # Rows of each stratum in a random start.
+    iterative = False  # Whether a fit takes so long that even a small problem is worth threads.
     z: Floats | None = None  # The standardised response, if it is a number.
     # Set by `run`: rankings of the rows, whose best parts are starts that gross outliers cannot
     # spoil. The first is by distance in the predictors.
@@ -138,12 +139,13 @@ class SubsetSearch(ABC):
         places = ((np.arange(n_chunks) + 0.5) * len(points) / n_chunks).astype(int).tolist()
         chunks = [(i, sizes[i], points[places[i]]) for i in range(n_chunks)]
         race = functools.partial(self._race, orders)
-        parallel = self.Z.size > SMALL
-        if parallel or len(points) > 1:
+        large = self.Z.size > SMALL
+        parallel = large or self.iterative
+        if large or len(points) > 1:
 
             def walk(chunk: tuple[int, int, int], ctx: Context) -> Candidates:
                 start = race(PROMOTED // 2, chunk, ctx)
-                return self._at(self.whole(), chunk[2], *start, 1 if parallel else STEPS, 1)
+                return self._at(self.whole(), chunk[2], *start, 1 if large else STEPS, 1)
 
             survivors = ctx.map(walk, chunks, "starts", parallel=parallel)
         else:
@@ -170,7 +172,7 @@ class SubsetSearch(ABC):
         problem, rounds, reached = self.whole(), [], []
         for turn in range(ROUNDS):
             subsets, states = zip(
-                *ctx.branch(turn).map(race, chunks, "starts", parallel=False), strict=True
+                *ctx.branch(turn).map(race, chunks, "starts", parallel=self.iterative), strict=True
             )
             field = self._at(problem, chunks[0][2], np.vstack(subsets), np.vstack(states), STEPS, 1)
             rounds.append(field)

@@ -57,6 +57,7 @@ class _Search(SubsetSearch):
         self.basis = net.basis if isinstance(net.basis, Axes) else Basis(net.Z, net.factors)
         self.n_scores, self.start_size = self.family.K, self.family.start_size
         self.z = self.family.y if isinstance(self.family, Gaussian) else None
+        self.iterative = self.z is None
         super().__init__(self.basis.Z, self.family.strata, self.family.quota)
 
     def problem(self, Z: Floats, rows: Indices, columns: Indices, quota: Indices) -> TrimmedProblem:

@@ -61,7 +61,7 @@ def regression_weights(
     groups = np.split(np.argsort(group_of, kind="stable"), np.cumsum(sizes)[:-1])
     task = functools.partial(_short_residuals, reg_fun, Z, z)
     # With few rows most of each fit is spent in Python, and threads only get in each other's way.
-    parallel = isinstance(reg_fun, str) and n >= 600
+    parallel = isinstance(reg_fun, str) and n >= 100
     E = np.array(ctx.map(task, groups, "cleaning", parallel=parallel)).T
     if combine == "min":
         return np.sqrt(bisquare_weights(np.abs(E).max(axis=1), 1, 0))
