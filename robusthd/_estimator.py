@@ -2,8 +2,9 @@
 
 import functools
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,18 @@ from robusthd._path import Fit, Path, Points, Selection, stacked_rows
 from robusthd._typing import Floats, Indices
 from robusthd.preprocessing import screening_scores
 from robusthd.selection import losses
-from robusthd.selection.cv import Predictions, cross_validate, linear
+from robusthd.selection.cv import Completion, Predictions, cross_validate, linear
 from robusthd.selection.rules import Tuning, choose_by_bic, gaussian_deviance
+
+
+class Plan(NamedTuple):
+    """The tasks of `Estimator.tune`, which must pickle."""
+
+    several: bool  # Whether there are points to choose from.
+    fit: Callable[[Context], Path]
+    # (training data, the whole design, its test rows, context) -> their predictions,
+    predict: Callable[[Data, Floats, Indices, Context], Any]
+    complete: Completion | None = None  # or what this makes into them, given the path.
 
 
 class Estimator(ABC):
@@ -35,9 +46,12 @@ class Estimator(ABC):
     def fit_path(self, data: Data, grid: Points, ctx: Context) -> Path:
         """One fit per point of ``grid``, decided by ``data`` alone."""
 
-    def plan(self, data: Data, ctx: Context) -> tuple[Points, Path | None]:
-        """The grid; and the path, if finding the one has already given the other."""
-        return self.grid(data), None
+    def plan(self, data: Data, ctx: Context) -> Plan:
+        """Override this if the grid only turns up in the fit."""
+        grid = self.grid(data)
+        fit = functools.partial(self.fit_path, data, grid)
+        several = any(len(values) > 1 for values in grid.values())
+        return Plan(several, fit, functools.partial(self._scores, grid))
 
     def fit_point(self, data: Data, fit: Fit, point: Points, ctx: Context) -> Path:
         """A path of one point, in the units of ``fit.path.points``, on any rows.
@@ -69,14 +83,14 @@ class Estimator(ABC):
     def tune(self, data: Data, tuning: Tuning, ctx: Context) -> Fit:
         """Screen, fit the path, and select a point of it; ``data`` has all columns."""
         chosen = self.screened(data, tuning.screen)
-        grid, known = self.plan(chosen, ctx)
-        fit_all = None if known else functools.partial(self.fit_path, chosen, grid)
-        if tuning.crit == "CV" and len(next(iter(grid.values()))) > 1:
+        plan = self.plan(chosen, ctx)
+        if tuning.crit == "CV" and plan.several:
             cost = tuning.cost or self.default_cost()
             splits = tuning.cv.draw(data, ctx.rng("splits"))
-            task = functools.partial(self._held_out, data, grid, tuning.screen)
-            curve = cross_validate(task, losses.scorer(cost, data.y), splits, data.n, ctx, fit_all)
-            path = known or curve.alongside
+            task = functools.partial(self._held_out, data, plan.predict, tuning.screen)
+            score = losses.scorer(cost, data.y)
+            curve = cross_validate(task, score, splits, data.n, ctx, plan.fit, plan.complete)
+            path = curve.alongside
             selections = [
                 Selection(
                     tuning.choose(values, se, path.points.get("alpha")),
@@ -91,7 +105,7 @@ class Estimator(ABC):
                 )
             ]
         else:
-            path = known or self.fit_path(chosen, grid, ctx)
+            path = plan.fit(ctx)
             selections = [self.select(chosen, each, tuning.crit) for each in _versions(path)]
         fit = Fit(path, selections[0], columns=None if chosen is data else chosen.columns)
         if path.raw is None:
@@ -109,15 +123,20 @@ class Estimator(ABC):
     def _held_out(
         self,
         data: Data,
-        grid: Points,
+        predict: Callable[[Data, Floats, Indices, Context], Any],
         screen: int | None,
         train: Indices,
         test: Indices,
         ctx: Context,
+    ) -> Any:
+        return predict(self.screened(data.take(train), screen), data.X, test, ctx)
+
+    def _scores(
+        self, grid: Points, training: Data, X: Floats, rows: Indices, ctx: Context
     ) -> Predictions:
-        paths = _versions(self.fit_path(self.screened(data.take(train), screen), grid, ctx))
+        paths = _versions(self.fit_path(training, grid, ctx))
         intercepts = np.concatenate([each.intercepts for each in paths])
-        return linear(intercepts, stacked_rows([each.slopes for each in paths]), data.X, test)
+        return linear(intercepts, stacked_rows([each.slopes for each in paths]), X, rows)
 
 
 def _versions(path: Path) -> list[Path]:

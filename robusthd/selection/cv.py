@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -44,6 +45,8 @@ Predictions: TypeAlias = Array | _Linear  # (test rows, fits), or (test rows, fi
 FoldTask = Callable[[Indices, Indices, Context], Predictions]
 # (a repeat's predictions by some of the fits, its rows, those fits) -> losses and standard errors.
 Scorer = Callable[[Array, Indices, slice], tuple[Floats, Floats]]
+# (the result of the task alongside, that of a fold's task) -> the fold's predictions.
+Completion = Callable[[Any, Any], Predictions]
 
 
 def linear(intercepts: Floats, slopes: Any, X: Floats, rows: Indices) -> Predictions:
@@ -108,17 +111,20 @@ def cross_validate(
     n: int,
     ctx: Context,
     alongside: Callable[[Context], Any] | None = None,
+    complete: Completion | None = None,
 ) -> Curve:
     """Run ``task`` on every split of n rows, and ``score`` each repeat, a block of fits at a time.
 
-    ``alongside`` is one more task, usually the fit to all rows, that shares the workers.
+    ``alongside`` is one more task, usually the fit to all rows, that shares the workers. If
+    the folds' predictions depend on it, ``complete`` finishes them.
     """
     everything = np.arange(n)
     repeats = splits.repeats + [[(everything, everything)]] * (splits.apparent_share > 0)
     before = [] if alongside is None else [alongside]
-    results = iter(run_folds(task, list(itertools.chain(*repeats)), ctx, *before))
-    extra = next(results) if before else None
-    outputs = [[next(results) for _ in repeat] for repeat in repeats]
+    results = deque(run_folds(task, list(itertools.chain(*repeats)), ctx, *before))
+    extra = results.popleft() if before else None
+    finished = functools.partial(complete, extra) if complete else lambda output: output
+    outputs = [[finished(results.popleft()) for _ in repeat] for repeat in repeats]
     rows = [np.concatenate([test for _, test in repeat]) for repeat in repeats]
 
     def scores(fits: slice, _: Context) -> Floats:
