@@ -64,6 +64,10 @@ class Estimator(ABC):
         """Further lines for the head of the summary."""
         return {}
 
+    def is_worth_threads(self, data: Data) -> bool:
+        """A tiny fit is mostly Python, and threads that take turns at the GIL would slow it."""
+        return data.X.size >= (400 if self.robust else 25_000)
+
     def default_cost(self) -> losses.Cost:
         return losses.rtmspe if self.robust else losses.rmspe
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,8 @@ class Spec:
             raise ValueError(
                 f"Too few rows: {data.n} are usable, and a fit needs at least {MIN_ROWS}."
             )
+        if not self.estimator.is_worth_threads(data):
+            ctx = replace(ctx, n_jobs=1)
         with ctx.at_work():
             return self.estimator.tune(data, self.tuning, ctx)
 

@@ -32,6 +32,7 @@ cdef class TrimmedProblem(Workspace):
     def __init__(self, const Py_ssize_t[::1] strata, const Py_ssize_t[::1] quota, state_size):
         cdef Py_ssize_t s, i, count = 0, n = strata.shape[0]
         cdef unsigned long long bits = 88172645463325252
+        cdef int spare = 12 + int(n).bit_length()
         self.n, self.n_strata, self.state_size = n, quota.shape[0], state_size
         self.members = self.indices(n)
         self.bounds, self.quota = self.indices(self.n_strata + 1), self.indices(self.n_strata)
@@ -51,7 +52,7 @@ cdef class TrimmedProblem(Workspace):
             bits ^= bits << 13
             bits ^= bits >> 7
             bits ^= bits << 17
-            self.row_keys[i] = (bits >> 12) // n + 1  # Whole numbers whose sums are exact.
+            self.row_keys[i] = (bits >> spare) + 1  # Whole numbers whose sums are exact.
 
     cdef int fit(self, const double* w, Py_ssize_t scans, double* objective) except -1 nogil:
         """Fit the rows with w = 1 from the last fit or `load`; set `converged` and `partial`."""
@@ -119,7 +120,8 @@ cdef class TrimmedProblem(Workspace):
         """The subset with the least of these costs."""
         subset = np.empty(self.n, np.uint8)
         cdef unsigned char[::1] out = subset
-        self.subset_of(&costs[0], &out[0])
+        with nogil:
+            self.subset_of(&costs[0], &out[0])
         return subset
 
     cdef void subset_of(self, const double* costs, unsigned char* subset) noexcept nogil:

@@ -16,9 +16,9 @@ import numpy as np
 
 from robusthd import _validate
 from robusthd._cext.csteps import TrimmedProblem, leaders
-from robusthd._cext.runtime import padded
 from robusthd._parallel import Context
 from robusthd._typing import Array, Floats, Indices
+from robusthd.estimators.products import laid_out, some_columns
 
 CHUNK = 64  # Starts that share a sample.
 SAMPLE_COLUMNS = (64, 24, 16, 32)  # By chunk: varied sizes find varied minima.
@@ -119,9 +119,14 @@ class SubsetSearch(ABC):
         self, problem: TrimmedProblem, strata: Indices, count: int, rng: np.random.Generator
     ) -> Array:
         """Random subsets: the rows that best suit a fit to very few."""
-        members = (np.flatnonzero(strata == s) for s in range(len(self.quota)))
+        members = self._members(strata)
         rows = [m[rng.integers(len(m), size=(count, self.start_size))] for m in members if len(m)]
-        return problem.subsets_from_rows(np.hstack(rows))
+        return problem.subsets_from_rows(np.concatenate(rows, axis=1))
+
+    def _members(self, strata: Indices) -> list[Indices]:
+        if len(self.quota) == 1:
+            return [np.arange(len(strata))]
+        return [np.flatnonzero(strata == s) for s in range(len(self.quota))]
 
     def whole(self) -> TrimmedProblem:
         """The problem on all rows and columns, for one thread."""
@@ -213,7 +218,7 @@ class SubsetSearch(ABC):
         """The problem on about ``n_rows`` rows, each stratum in proportion, and those rows."""
         rows, quota = np.arange(self.n), self.quota
         if self.n > 1.5 * n_rows:
-            members = [np.flatnonzero(self.strata == s) for s in range(len(quota))]
+            members = self._members(self.strata)
             have = np.array([len(m) for m in members])
             take = np.minimum(have, np.maximum(have * n_rows // self.n, 10))
             drawn = [rng.choice(m, k, replace=False) for m, k in zip(members, take, strict=True)]
@@ -223,10 +228,10 @@ class SubsetSearch(ABC):
             spare = 2.5 * np.sqrt(take * kept * (1 - kept)) * cautious
             quota = np.maximum(np.ceil(take * kept - spare), 1).astype(np.intp)
         Z = self.Z
-        if len(rows) < self.n or len(columns) < self.p:
-            Z = padded(len(rows), len(columns))
-            block = self.Z.T[columns] if len(rows) == self.n else self.Z.T[np.ix_(columns, rows)]
-            Z[: len(rows)] = block.T[: len(rows)]
+        if len(rows) < self.n:
+            Z = laid_out(Z.T[np.ix_(columns, rows)].T)
+        elif len(columns) < self.p:
+            Z = some_columns(Z, columns)
         return self.problem(Z, rows, columns, quota), rows
 
     def _race(
@@ -245,7 +250,7 @@ class SubsetSearch(ABC):
         small.be_rough()
         starts = self.starts(small, self.strata[rows], count, rng)
         safe = [small.subset_from_costs(costs[rows]) for costs in self.rankings]
-        field = Candidates(*small.descend(np.vstack([*safe, starts]), None, 0))
+        field = Candidates(*small.descend(np.concatenate([safe, starts]), None, 0))
         # Steps on a sample of the columns would herd the starts into that sample's own minimum;
         # they are taken there only to spare steps on many rows.
         all_rows = len(rows) == self.n
@@ -278,14 +283,18 @@ class SubsetSearch(ABC):
             return np.arange(self.p)
         likely = count // 2
         others = likely + rng.choice(self.p - likely, count - likely, replace=False)
-        return np.sort(np.concatenate([order[:likely], order[others]]))
+        columns = np.concatenate([order[:likely], order[others]])
+        columns.sort()
+        return columns
 
     def _widened(self, states: Floats, places: Indices, width: int) -> Floats:
         """States whose columns lie at these places among ``width``."""
         K = self.n_scores
         wide = np.zeros((len(states), K * (width + 1)))
         wide[:, :K] = states[:, :K]
-        wide[:, K + (np.arange(K)[:, None] * width + places).ravel()] = states[:, K:]
+        for k in range(K):
+            first = K + k * len(places)
+            wide[:, K + k * width + places] = states[:, first : first + len(places)]
         return wide
 
     @property

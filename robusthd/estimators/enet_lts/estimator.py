@@ -99,6 +99,9 @@ class EnetLTS(Estimator):
         family = f"{self.family}, grouped" if self.typegrouped else self.family
         return {"Family": family, "Subset": f"{subset.sum()} of {len(subset)} rows"}
 
+    def is_worth_threads(self, data: Data) -> bool:
+        return self.family != "gaussian" or super().is_worth_threads(data)
+
     def default_cost(self) -> losses.Cost:
         return super().default_cost() if self.family == "gaussian" else misclassification
 

@@ -3,6 +3,7 @@
 A candidate that adds no rank to the model is passed over, and the walk does not move for it.
 """
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -29,7 +30,13 @@ class Entries:
     widths: list[int] = field(default_factory=lambda: [0])  # Columns in the model, by step.
     lengths: list[float] = field(default_factory=list)  # The move that led to each entry.
 
+    @functools.cached_property
+    def _ungrouped(self) -> bool:
+        return np.array_equal(self.group_of, np.arange(len(self.group_of)))
+
     def _open(self) -> Flags:
+        if self._ungrouped:
+            return ~self.span.spanned
         return np.bincount(self.group_of[~self.span.spanned], minlength=self.group_of.max() + 1) > 0
 
     def admit(self, times: Floats, fallback: Floats) -> int | None:
