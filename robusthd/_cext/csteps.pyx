@@ -218,17 +218,19 @@ cdef void keep_least(TrimmedProblem t, const double* costs, double* w) noexcept 
             t.values[i] = cost if cost == cost else INFINITY
         limit = kth_smallest(t.values, size, left - 1, t.scratch) if left else -INFINITY
         for i in range(size):
-            take = t.values[i] < limit
+            take = t.values[i] <= limit
             w[rows[i]] = take
             left -= take
-        for i in range(size):
-            if t.values[i] == limit and left:
-                w[rows[i]] = 1
-                left -= 1
+        while left < 0:
+            size -= 1
+            if t.values[size] == limit:
+                w[rows[size]] = 0
+                left += 1
 
 
 cdef void forget_tracks(TrimmedProblem t) noexcept nogil:
-    memset(t.visited, 0, MEMORY * sizeof(double))
+    if t.n_visited:
+        memset(t.visited, 0, MEMORY * sizeof(double))
     t.n_visited = 0
 
 
