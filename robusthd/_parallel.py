@@ -7,6 +7,7 @@ task order, so the answer is the same however the tasks are run.
 import contextlib
 import functools
 import os
+import sys
 import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -41,24 +42,29 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+@functools.cache
+def _blas(with_scipy: bool) -> Any:
+    """The libraries in the process. SciPy has its own, and loads it late; looking is slow."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
 class _BlasLimit:
-    """Holds BLAS to one thread while any fit runs; the limit is shared by the whole process."""
+    """Holds BLAS to one thread while any fit runs; the limit is shared by the whole process.
+
+    Code that imports ``scipy.linalg`` during a fit must then enter this again.
+    """
 
     def __init__(self) -> None:
         self.lock, self.users = threading.Lock(), 0
-        self.limit: Any = None
-
-    @functools.cached_property
-    def controller(self) -> Any:
-        from threadpoolctl import ThreadpoolController
-
-        return ThreadpoolController().select(user_api="blas")
+        self.limits: dict[bool, Any] = {}
 
     @contextlib.contextmanager
     def __call__(self) -> Iterator[None]:
         with self.lock:
-            if self.users == 0:
-                self.limit = self.controller.limit(limits=1)
+            if (with_scipy := hasattr(sys.modules.get("scipy.linalg"), "qr")) not in self.limits:
+                self.limits[with_scipy] = _blas(with_scipy).limit(limits=1)
             self.users += 1
         try:
             yield
@@ -66,12 +72,15 @@ class _BlasLimit:
             with self.lock:
                 self.users -= 1
                 if self.users == 0:
-                    self.limit.restore_original_limits()
+                    self._lift()
+
+    def _lift(self) -> None:
+        while self.limits:
+            self.limits.popitem()[1].restore_original_limits()
 
     def after_fork(self) -> None:
         """The threads that held the lock or the limit do not exist in the child."""
-        if self.users:
-            self.limit.restore_original_limits()
+        self._lift()
         self.lock, self.users = threading.Lock(), 0
 
 

@@ -69,3 +69,15 @@ def test_lars_between_knots_and_untrimmed_sparse_lts_are_the_lasso():
 def test_units_do_not_matter(function, unit):
     X, y = load("small")
     assert_allclose(function(X / unit, y * unit).predict() / unit, function(X, y).predict())
+
+
+@pytest.mark.parametrize("options", [{}, {"s_max": 4}, {"screen": 6, "intercept": False}])
+@pytest.mark.parametrize("shape", [(25, 40), (300, 8)])
+def test_lars_is_cross_validated_as_the_lasso_at_its_knots(shape, options):
+    rng = np.random.default_rng(0)
+    X = 5 + rng.standard_normal(shape)
+    y = X[:, 0] - X[:, 7] + rng.standard_normal(len(X))
+    knots = rhd.lars(X, y, **options).path.query("`lambda` > 0")
+    options = {name: value for name, value in options.items() if name != "s_max"}
+    grid = rhd.lasso(X, y, lambda_=knots["lambda"], **options).path
+    np.testing.assert_allclose(knots["criterion"], grid["criterion"], rtol=1e-6)

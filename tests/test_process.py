@@ -64,6 +64,22 @@ def test_fits_run_side_by_side_and_restore_the_blas_threads():
     assert together == [params(name, 1) for name in QUICK] * 3
 
 
+def test_a_blas_that_loads_during_a_fit_is_held_to_one_thread_too():
+    code = """if True:
+        import numpy as np, robusthd as rhd, threadpoolctl
+        def threads():
+            return [each["num_threads"] for each in threadpoolctl.threadpool_info()]
+        def cost(errors):
+            during.update(threads())
+            return np.abs(errors).mean()
+        X = np.random.default_rng(0).standard_normal((20, 41))
+        during, before = set(), set(threads())
+        rhd.elnet(X[:, 1:], X[:, 0], alpha=0, nlambda=3, cost=cost)
+        print(during <= {1}, set(threads()) == before)
+    """
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["True"] * 2
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_fits_run_after_a_fork():

@@ -168,3 +168,15 @@ def test_a_splitter_that_needs_groups_is_told_how_to_get_them():
 def test_folds_that_the_default_criterion_would_ignore_are_pointed_out():
     with pytest.warns(rhd.RobustHDWarning, match="crit='CV'"):
         rhd.grplars(X, Y, cv=3)
+
+
+def test_many_predictions_are_scored_in_blocks_as_if_at_once():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((12_000, 3))
+    y, folds = X[:, 0] + rng.standard_normal(len(X)), np.arange(len(X)) % 2
+    grid, predictions = np.geomspace(1e-2, 1e-5, 100), np.empty((len(X), 100))
+    for test in (folds == 0, folds == 1):
+        b = rhd.lasso(X[~test], y[~test], lambda_=grid, crit=None).coef_path().to_numpy()
+        predictions[test] = b[:, 0] + X[test] @ b[:, 1:].T
+    found = rhd.lasso(X, y, lambda_=grid, cv=folds).path["criterion"]
+    np.testing.assert_allclose(found, np.sqrt(np.mean((y[:, None] - predictions) ** 2, axis=0)))

@@ -12,7 +12,7 @@ from robusthd._cext.descent import LEAST_SCALE, Descent
 from robusthd._cext.runtime import padded
 from robusthd._cext.solution import Solution
 from robusthd._data import Data
-from robusthd._parallel import Context, column_blocks
+from robusthd._parallel import Context, column_blocks, one_blas_thread
 from robusthd._typing import Floats, Indices
 from robusthd.estimators.products import laid_out, some_columns
 from robusthd.preprocessing.scaling import FAR, scaled
@@ -109,7 +109,8 @@ class Problem:
         n, free = self.n, np.flatnonzero(self.l2 == 0)
         stretch = np.divide(1, np.sqrt(self.l2), out=np.zeros(self.p), where=self.l2 > 0)
         stretched = np.multiply(self.Z[:n].T, stretch[:, None], order="F")
-        Q, R = qr(stretched, overwrite_a=True, mode="economic", check_finite=False)
+        with one_blas_thread():
+            Q, R = qr(stretched, overwrite_a=True, mode="economic", check_finite=False)
         unit = np.median(np.abs(R).max(axis=0)) or 1.0
         Q *= stretch[:, None] / unit
         l2 = np.r_[np.full(n, unit**-2.0), np.zeros(len(free))]
