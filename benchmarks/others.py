@@ -17,6 +17,7 @@ from benchmarks.problems import simulated
 from benchmarks.sweep import LIMIT, TARGET, TEST_ROWS
 
 PATH, CHOSEN = f"({SOLUTIONS})[, -1]", "unname(as.numeric(coef(fit)))"
+LEAST_SQUARES = ("elnet", "grplars", "lars")  # They get data without outliers.
 SEARCH = "alpha = 0.75, nlambda = 20, cv_k = 5, explore_solutions = 10"
 
 # Name: our options, the peer's package, its call, its coefficients, and the shapes of the data.
@@ -57,6 +58,20 @@ CASES: dict[str, tuple[dict[str, Any], str, str, str, list[tuple[int, int]]]] = 
         [(100, 300), (5000, 40)],
     ),
     "`lmrob`": ({}, "robustbase", "lmrob(y ~ ., d)", CHOSEN, [(500, 40), (20_000, 20)]),
+    "`rgrplars`, 10 steps": (
+        {"s_max": 10},
+        "robustHD",
+        "rgrplars(y ~ ., data = d, sMax = 10)",
+        CHOSEN,
+        [(100, 300), (2000, 30)],
+    ),
+    "`grplars`, 10 steps": (
+        {"s_max": 10},
+        "robustHD",
+        "grplars(y ~ ., data = d, sMax = 10)",
+        CHOSEN,
+        [(200, 1000)],
+    ),
     "`lars`, path": (
         {"crit": None},
         "lars",
@@ -69,8 +84,9 @@ CASES: dict[str, tuple[dict[str, Any], str, str, str, list[tuple[int, int]]]] = 
 
 def job(name: str, n: int, p: int) -> Job:
     options, package, call, coefficients, _ = CASES[name]
-    estimator = getattr(rhd, name.split("`")[1])
-    make = functools.partial(simulated, p=p, outliers=0 if package == "lars" else 0.1)
+    function = name.split("`")[1]
+    estimator = getattr(rhd, function)
+    make = functools.partial(simulated, p=p, outliers=0.1 * (function not in LEAST_SQUARES))
 
     def test_error(fits: Any) -> float:
         test, fits = make(TEST_ROWS, seed=8, outliers=0), np.atleast_2d(fits)
