@@ -149,9 +149,9 @@ class Context:
         subsamples) must pickle, and go to the executor if there is one. ``parallel=False`` says
         that the work is too small for threads. Tasks may map in turn: idle threads then help.
         """
-        base = self.branch(label)
         if len(items) == 1:
-            return [task(items[0], base.branch(0))]
+            return [task(items[0], self.branch(label, 0))]
+        base = self.branch(label)
         remote = self.executor if coarse else None
         n_jobs = self.n_jobs if remote is None else 1
         calls = [
@@ -174,6 +174,8 @@ class Context:
     def by_columns(self, task: Callable[[slice], Result], n: int, p: int) -> list[Result]:
         """``task`` for each block of columns. A block has 8 or more, as each may also read y."""
         blocks = column_blocks(min(n, _BLOCK // 8), p) or [slice(0, 0)]
+        if len(blocks) == 1:
+            return [task(blocks[0])]
         return self.map(lambda block, _: task(block), blocks, "columns")
 
 

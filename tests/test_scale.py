@@ -85,3 +85,16 @@ def test_missing_and_bad_values(function):
 def test_an_efficiency_that_huber_cannot_have():
     with pytest.raises(ValueError, match=r"eff must be between 0\.637"):
         rhd.efficiency_const(0.5, "huber")
+
+
+@pytest.mark.parametrize("bdp", [0.25, 0.5])
+@pytest.mark.parametrize("seed", range(10))
+def test_location_and_scale_are_where_plain_reweighting_ends(seed, bdp):
+    rng = np.random.default_rng(seed)
+    x = rng.standard_normal(200) + rng.uniform(2, 8) * (rng.random(200) < 0.04 * seed)
+    c, m = rhd.consistency_const(bdp), np.median(x)
+    s = 1.4826 * np.median(np.abs(x - m))
+    for _ in range(500):
+        u = np.minimum(((x - m) / (c * s)) ** 2, 1)
+        m, s = np.average(x, weights=(1 - u) ** 2), s * np.sqrt(np.mean(1 - (1 - u) ** 3) / bdp)
+    np.testing.assert_allclose(rhd.mlocscale(x, bdp, location_cc=c), [m, s], atol=1e-6)

@@ -78,7 +78,7 @@ def test_a_tiny_fit_stays_on_the_calling_thread():
         ("pense", (80, 40), {"nlambda": 12, "cv_type": "ris", "fold_starts": "full"}),
         ("pense", (50, 2500), {"nlambda": 8, "lambda_min_ratio": 0.2, "crit": None}),
         ("adamest", (200, 20), {"nlambda": 12, "scale": 1.5}),
-        ("rgrplars", (120, 12), {}),
+        ("rgrplars", (200, 12), {}),
         ("lmrob", (3000, 40), {}),
         ("lasso", (40_000, 30), {"nlambda": 20}),
         ("elnet", (40_000, 30), {"nlambda": 20}),

@@ -31,7 +31,7 @@ cdef class Descent(Workspace):
     cdef double* rows
 
     cdef void load(self, const Point* start) noexcept nogil
-    cdef Point* point(self) except NULL nogil
+    cdef Point* point(self, bint with_weights) except NULL nogil
     cdef bint is_near(self, const Point* other, double radius) noexcept nogil
     cdef bint is_same(self, const Point* other) noexcept nogil
     cdef int fit(self, const double* w, double lam) except -1 nogil

@@ -9,6 +9,8 @@ objective. Such steps converge slowly and each needs a new factor. Between two o
 on the active slopes, with that factor as its preconditioner, at a tenth of the cost a step.
 """
 
+import numpy as np
+
 from robusthd._cext.rho_arrays import KINDS
 
 cimport cython
@@ -75,21 +77,20 @@ cdef class Descent(Workspace):
             self.find_residuals()
             self.evaluate()
         self.converged = False
-        cdef Point* point = self.point()
+        cdef Point* point = self.point(True)
         try:
             return copy_of(point)
         finally:
             free(point)
 
-    def weighted_fit(self, w, double lam, Solution start=None):
-        """The minimum of sum(w r^2) / 2n plus the penalty; from `start`, or else the last fit."""
-        return self.weighted_fits(w.reshape(1, -1), lam, start)[0]
-
-    def weighted_fits(self, const double[:, ::1] weights, double lam, Solution start=None):
-        """`weighted_fit` for each row of `weights`."""
+    def weighted_fits(self, const double[:, ::1] weights, lams, Solution start=None,
+                      bint with_weights=True):
+        """The minima of sum(w r^2) / 2n plus the penalty, for each row w of `weights` and each of
+        the `lams` in turn. All begin at `start`, or else each at the fit before it."""
         if weights.shape[1] != self.n:
             raise ValueError("There must be one weight per row.")
-        cdef Py_ssize_t count = weights.shape[0], b
+        cdef const double[::1] lam = np.array(lams, float, ndmin=1)
+        cdef Py_ssize_t m = lam.shape[0], count = weights.shape[0] * m, b
         cdef const Point* first = NULL
         if start is not None:
             first = start.point()
@@ -100,8 +101,8 @@ cdef class Descent(Workspace):
                 for b in range(count):
                     if first:
                         self.load(first)
-                    self.fit(&weights[b, 0], lam)
-                    fits[b] = self.point()
+                    self.fit(&weights[b // m, 0], lam[b % m])
+                    fits[b] = self.point(with_weights)
             return [copy_of(fits[b]) for b in range(count)]
         finally:
             for b in range(count):
@@ -166,18 +167,18 @@ cdef class Descent(Workspace):
         self.solver.k = count
         self.solver.forget()
 
-    cdef Point* point(self) except NULL nogil:
+    cdef Point* point(self, bint with_weights) except NULL nogil:
         """A copy of the current point, which the caller must free."""
-        cdef Py_ssize_t k = self.solver.k, i
-        cdef Point* out = <Point*>resized(NULL, point_size(k, self.n))
+        cdef Py_ssize_t k = self.solver.k, n = self.n * with_weights, i
+        cdef Point* out = <Point*>resized(NULL, point_size(k, n))
         out.b0, out.scale, out.loss, out.penalty = self.b0, self.scale, self.loss, self.penalty
         out.objective, out.boost, out.converged = self.objective, self.boost, self.converged
-        out.k, out.n = k, self.n
+        out.k, out.n = k, n
         memcpy(slopes_of(out), self.solver.coef, k * sizeof(double))
         for i in range(k):
             columns_of(out)[i] = self.labels[self.solver.active[i]]
         cdef float* weights = weights_of(out)
-        for i in range(self.n):
+        for i in range(n):
             weights[i] = <float>self.W[i]
         return out
 

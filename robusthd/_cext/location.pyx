@@ -5,6 +5,7 @@ import numpy as np
 from robusthd._cext.rho_arrays import KINDS
 
 from libc.math cimport fabs, sqrt
+from libc.string cimport memset
 
 from robusthd._cext.runtime cimport Workspace, pad
 from robusthd._cext.simd.huber cimport gather, median_and_mad
@@ -15,8 +16,43 @@ from robusthd._cext.simd.rho cimport Rho, rho_sum, rho_weights
 cdef double TOLERANCE = 1e-8  # Of the starting scale.
 cdef double COLLAPSED = 1e-6  # A scale this far below its start is on its way to 0.
 cdef double LARGEST = 1e100   # Scales from the median; any loss is flat, or as good as, out there.
+cdef double NEAR = 0.05       # Scales. Steps this short have settled on one of the solutions.
 cdef enum:
     MAX_ITERATIONS = 200
+    FEW = 40  # So few values can have a stretch of solutions, and the way there then matters.
+
+cdef struct Secant:
+    double size          # Of the last plain step; 0 if there is none to go by.
+    double plain[2]
+    double taken[2]
+    double gain[2][2]    # Turns a plain step into the whole way.
+
+
+cdef inline double size_of(const double* step) noexcept nogil:
+    return max(fabs(step[0]), fabs(step[1]))
+
+
+cdef inline void hasten(Secant* last, double* step, double near) noexcept nogil:
+    """Lengthen a plain step by Broyden's method, where such steps are short and shrink fast."""
+    cdef double change[2]
+    cdef double size = size_of(step), squares, miss = 0
+    cdef int a, b
+    cdef bint learn = size < 0.7 * last.size and size < near
+    for a in range(2):
+        change[a] = last.plain[a] - step[a] if learn else 0
+        last.plain[a] = step[a]
+    squares = change[0] * change[0] + change[1] * change[1]
+    for a in range(2):
+        if learn:
+            miss = last.taken[a] - last.gain[a][0] * change[0] - last.gain[a][1] * change[1]
+        for b in range(2):
+            last.gain[a][b] = last.gain[a][b] + miss * change[b] / squares if learn else a == b
+        last.taken[a] = last.gain[a][0] * step[0] + last.gain[a][1] * step[1]
+    last.size = size
+    if not size_of(last.taken) <= 4 * size:
+        last.size = 0
+        return
+    step[0], step[1] = last.taken[0], last.taken[1]
 
 
 cdef class Locator(Workspace):
@@ -96,19 +132,25 @@ cdef class Locator(Workspace):
                      double* scale) except -1 nogil:
         """Reweight from `center` and the scale `unit`, and answer relative to them."""
         cdef Py_ssize_t n = self.n, i
-        cdef double total, step, s = 1, previous
+        cdef double total, s = 1
+        cdef double step[2]
+        cdef Secant secant
         for i in range(n):
             self.x[i] = max(min((self.x[i] - center) / unit, LARGEST), -LARGEST)
+        memset(&secant, 0, sizeof(Secant))
         shift[0] = 0
         for i in range(<int>MAX_ITERATIONS):
             rho_weights(self.location_rho, self.x, n, s, self.location_c, self.w)
-            total, previous = add_up(self.w, pad(n)), s
-            step = dot(self.w, self.x, pad(n)) / total if total > 0 else 0
+            total = add_up(self.w, pad(n))
+            step[0], step[1] = dot(self.w, self.x, pad(n)) / total if total > 0 else 0, 0
             if joint:
-                s *= sqrt(rho_sum(self.scale_rho, self.x, n, s, self.scale_c) / (self.delta * n))
-            axpy(-step, self.ones, self.x, pad(n))
-            shift[0] += step
-            if max(fabs(step), fabs(s - previous)) < TOLERANCE or s < COLLAPSED:
+                total = rho_sum(self.scale_rho, self.x, n, s, self.scale_c)
+                step[1] = s * sqrt(total / (self.delta * n)) - s
+            hasten(&secant, step, NEAR * s * (n > FEW))
+            axpy(-step[0], self.ones, self.x, pad(n))
+            shift[0] += step[0]
+            s += step[1]
+            if size_of(step) < TOLERANCE or s < COLLAPSED:
                 break
             self.tick(20.0 * n)
         scale[0] = s

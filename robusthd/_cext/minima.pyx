@@ -51,7 +51,7 @@ cdef void truncate(Shelf* shelf, Py_ssize_t count) noexcept nogil:
 cdef int collect(Shelf* shelf, Descent descent, Py_ssize_t steps, double tolerance) except -1 nogil:
     """Descend, and keep the end unless a better point is already there."""
     if descent.descend(shelf.lam, steps, tolerance, shelf.points, shelf.count):
-        insert(shelf, descent.point(), 0)
+        insert(shelf, descent.point(True), 0)
     return 0
 
 
@@ -79,7 +79,7 @@ cdef int attempt(Shelf* shelf, Descent descent, const Point* start, int source) 
             shelf.points[count], shelf.due[count] = shelf.points[i], shelf.due[i]
             count += 1
     shelf.count = count
-    insert(shelf, descent.point(), (EARLIER | LATER) & ~source)
+    insert(shelf, descent.point(True), (EARLIER | LATER) & ~source)
     truncate(shelf, shelf.keep)
     return 0
 

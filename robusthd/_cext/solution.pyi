@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,3 +17,5 @@ class Solution:
     slopes: Floats
     weights: NDArray[np.float32]
     def without_weights(self) -> Solution: ...
+
+def side_by_side(solutions: Sequence[Solution]) -> tuple[Floats, Indices, Indices]: ...

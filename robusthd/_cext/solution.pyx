@@ -66,6 +66,25 @@ cdef class Solution:
         return out
 
 
+def side_by_side(solutions):
+    """The slopes of all, their columns, and where each solution's begin: a CSR matrix."""
+    cdef Solution each
+    cdef const Point* point
+    starts = np.zeros(len(solutions) + 1, np.intp)
+    cdef Py_ssize_t[::1] start = starts
+    cdef Py_ssize_t i, a
+    for i, each in enumerate(solutions):
+        start[i + 1] = start[i] + each.point().k
+    values, columns = np.empty(start[len(solutions)]), np.empty(start[len(solutions)], np.intp)
+    cdef double[::1] value = values
+    cdef Py_ssize_t[::1] column = columns
+    for i, each in enumerate(solutions):
+        point = each.point()
+        for a in range(point.k):
+            value[start[i] + a], column[start[i] + a] = slopes_of(point)[a], columns_of(point)[a]
+    return values, columns, starts
+
+
 cdef Solution copy_of(const Point* point):
     cdef Solution out = Solution.__new__(Solution)
     out._data = PyBytes_FromStringAndSize(<char*>point, point_size(point.k, point.n))

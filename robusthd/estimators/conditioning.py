@@ -50,6 +50,10 @@ class Conditioned:
         ctx.by_columns(fill, n, p)
         return self
 
+    @classmethod
+    def response(cls, y: Floats, intercept: bool) -> "Conditioned":
+        return cls.of(y[:, None], intercept)
+
     def select(self, columns: Indices) -> "Conditioned":
         """These columns, in this order."""
         if np.array_equal(columns, np.arange(len(self.scale))):

@@ -80,7 +80,7 @@ class _Search(SubsetSearch):
         self, options: SparseLTS, data: Data, x: Conditioned, lambdas: Floats, h: int
     ) -> None:
         self.options, self.data, self.x, self.lambdas, self.h = options, data, x, lambdas, h
-        self.y = Conditioned.of(data.y[:, None], data.intercept)
+        self.y = Conditioned.response(data.y, data.intercept)
         self.z = self.y.Z[: data.n, 0]
         self.half_lambdas = lambdas / (2 * self.y.scale[0])
         super().__init__(self.x.Z, np.zeros(data.n, np.intp), np.array([h], np.intp))

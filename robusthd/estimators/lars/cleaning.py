@@ -8,7 +8,7 @@ from robusthd._parallel import Context
 from robusthd._typing import Floats, Indices
 from robusthd.estimators.conditioning import Conditioned
 from robusthd.estimators.lars.mm import bisquare_weights
-from robusthd.estimators.lars.span import independent_columns, with_ones
+from robusthd.estimators.lars.span import independent_columns
 from robusthd.estimators.lars.submodels import RegFun, fit_submodels
 from robusthd.preprocessing.huber import Winsorizer, chi2_quantile, shrinkage
 from robusthd.preprocessing.scaling import Scaler
@@ -27,7 +27,7 @@ def winsorizing_weights(Z: Floats, z: Floats, winsorizer: Winsorizer, scaler: Sc
 
 
 def _short_residuals(
-    reg_fun: RegFun, Z: Floats, z: Floats, columns: Indices, ctx: Context
+    reg_fun: RegFun, Z: Floats, z: Conditioned, columns: Indices, ctx: Context
 ) -> Floats:
     """Of the regression on one group, in its scales."""
     X = Z[:, columns]
@@ -35,7 +35,8 @@ def _short_residuals(
         X = X[:, independent_columns(X, True)]
     fit = fit_submodels(reg_fun, Conditioned.of(X, True), z, np.array([X.shape[1] + 1]), ctx)
     # An exact fit takes the response's own scale of 1.
-    return (z - with_ones(X, True) @ fit.coefficients[0]) / (fit.scale[0] or 1)
+    b = fit.coefficients[0]
+    return (z.source[:, 0] - b[0] - X @ b[1:]) / (fit.scale[0] or 1)
 
 
 def regression_weights(
@@ -59,9 +60,9 @@ def regression_weights(
             "Use 'min' or 'euclidean', or screen=."
         )
     groups = np.split(np.argsort(group_of, kind="stable"), np.cumsum(sizes)[:-1])
-    task = functools.partial(_short_residuals, reg_fun, Z, z)
+    task = functools.partial(_short_residuals, reg_fun, Z, Conditioned.response(z, True))
     # With few rows most of each fit is spent in Python, and threads only get in each other's way.
-    parallel = isinstance(reg_fun, str) and n >= 100
+    parallel = isinstance(reg_fun, str) and n >= 200
     E = np.array(ctx.map(task, groups, "cleaning", parallel=parallel)).T
     if combine == "min":
         return np.sqrt(bisquare_weights(np.abs(E).max(axis=1), 1, 0))

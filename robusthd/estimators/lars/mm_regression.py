@@ -42,7 +42,7 @@ class MMRegression(Estimator):
                 f"lmrob needs more rows ({data.n:,}) than coefficients "
                 f"({data.p + data.intercept:,}). Use rlars, sparse_lts or pense to select some."
             )
-        problem = Problem.of(x.select(columns), data.y, ctx)
+        problem = Problem.of(x.select(columns), Conditioned.response(data.y, data.intercept), ctx)
         del x
         fit = fit_mm(problem, np.array([size]), ctx, self.n_resample)
         extras = {"independent": data.columns[columns], "s_residuals": fit.s_residuals}
@@ -59,7 +59,8 @@ class MMRegression(Estimator):
         coefficients: directly, and by way of the S-scale (Croux, Dhaene and Hoorelbeke, 2003).
         """
         X = data.X[:, path.extras["independent"]]
-        problem = Problem.of(Conditioned.of(X, data.intercept), data.y)
+        z = Conditioned.response(data.y, data.intercept)
+        problem = Problem.of(Conditioned.of(X, data.intercept), z)
         Z, scale = problem.Z[: data.n], path.scale[0]
         if scale == 0:
             return np.zeros(Z.shape[1]), np.eye(Z.shape[1])

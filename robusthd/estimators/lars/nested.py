@@ -66,10 +66,9 @@ class Problem:
     c: float = S_CONSTANT  # and its constant.
 
     @classmethod
-    def of(cls, x: Conditioned, y: Floats, ctx: Context = SERIAL) -> Self:
-        """The columns of x must be independent."""
-        n, intercept, width = len(y), x.intercept, len(x.scale) + x.intercept
-        z = Conditioned.of(y[:, None], intercept)
+    def of(cls, x: Conditioned, z: Conditioned, ctx: Context = SERIAL) -> Self:
+        """Of the response z on x, whose columns must be independent."""
+        n, intercept, width = len(z.source), x.intercept, len(x.scale) + x.intercept
         origin, unit = float(z.center[0]), float(z.scale[0])
         Z = padded(n, width)
         Z[:n, :intercept], Z[:, intercept:] = 1, x.Z

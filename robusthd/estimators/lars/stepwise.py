@@ -104,8 +104,8 @@ class GroupLars(Estimator):
         reach = np.count_nonzero(widths <= (data.n // 2 if self.steps.halved else data.n)) - 1
         reached, which = np.unique(np.minimum(steps, reach), return_inverse=True)
         columns, sizes = columns[: widths[reached[-1]]], widths[reached] + data.intercept
-        x = x.select(columns)
-        fits = fit_submodels(self.reg_fun, x, data.y, sizes, ctx)
+        x, z = x.select(columns), Conditioned.response(data.y, data.intercept)
+        fits = fit_submodels(self.reg_fun, x, z, sizes, ctx)
         sequence = labels[entries.groups]
         return fits.as_path(
             data, columns, {"step": reached[which]}, which, sequence=sequence, **extras

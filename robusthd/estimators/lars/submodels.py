@@ -32,10 +32,10 @@ def title_of(reg_fun: RegFun) -> str:
 
 
 def fit_submodels(
-    reg_fun: RegFun, x: Conditioned, y: Floats, sizes: Indices, ctx: Context
+    reg_fun: RegFun, x: Conditioned, z: Conditioned, sizes: Indices, ctx: Context
 ) -> Submodels:
     """A fit to the leading columns of x for each of the increasing sizes (with the intercept)."""
-    problem, intercept = Problem.of(x, y, ctx), x.intercept
+    problem, intercept, y = Problem.of(x, z, ctx), x.intercept, z.source[:, 0]
     if reg_fun == "ls":
         return _least_squares(problem, sizes)
     problem = problem.allowing_for_ties()

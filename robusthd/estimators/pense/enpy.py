@@ -39,7 +39,7 @@ def _fit_rows(
 def exact_components(problem: Problem, lam: float) -> Floats:
     """The left singular vectors of the changes in the fitted values as each row is left out."""
     n, descent = problem.n, problem.descent()
-    whole = descent.weighted_fit(np.ones(n), lam)
+    whole = _fit_rows(descent, n, np.arange(n), lam, None)
     refits = (_fit_rows(descent, n, np.delete(np.arange(n), i), lam, whole) for i in range(n))
     fits = [(fit.columns, fit.slopes, fit.b0) for fit in itertools.chain([whole], refits)]
     labels = np.unique(np.concatenate([columns for columns, _, _ in fits]))

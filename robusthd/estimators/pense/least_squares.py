@@ -42,7 +42,7 @@ class ElasticNet(Tuned):
         if problem.l1.all():
             return weights * problem.y
         free = problem.select(np.flatnonzero(problem.l1 == 0))
-        return weights * free.residuals(free.descent().weighted_fit(weights, 0))
+        return weights * free.residuals(free.descent().weighted_fits(weights[None], 0)[0])
 
     def solve(self, setup: Setup, points: Points, ctx: Context) -> list[Solved]:
         weights = self._weights(setup.data)
@@ -57,9 +57,8 @@ class ElasticNet(Tuned):
 
         def follow(curve: tuple[float, Floats], _: Context) -> Solved:
             problem = whole.mixed(curve[0])
-            descent = problem.descent()
-            minima = [[descent.weighted_fit(weights, lam).without_weights()] for lam in curve[1]]
-            return Solved(problem, curve[1], minima)
+            fits = problem.descent().weighted_fits(weights[None], curve[1], with_weights=False)
+            return Solved(problem, curve[1], [[each] for each in fits])
 
         return ctx.map(follow, self.curves(setup, points), "alpha")
 
@@ -67,8 +66,8 @@ class ElasticNet(Tuned):
         self, setup: Setup, fits: Sequence[tuple[Problem, Solution]], ctx: Context
     ) -> tuple[Floats, Floats, Floats]:
         weights = self._weights(setup.data)
-        own = weights if fits[0][0].n == len(weights) else None  # Condensed rows count alike.
-        squares = np.array([np.average(p.residuals(each) ** 2, weights=own) for p, each in fits])
+        own = weights if fits[0][0].n == len(weights) else np.ones(fits[0][0].n)  # If condensed.
+        squares = np.array([p.residuals(each) ** 2 @ own for p, each in fits]) / own.sum()
         shared = np.broadcast_to(weights, (len(fits), len(weights)))
         return shared, np.sqrt(squares), squares * weights.mean() / 2
 

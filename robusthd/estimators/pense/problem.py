@@ -10,7 +10,7 @@ from robusthd._cext import rho_arrays
 from robusthd._cext.columns import residuals
 from robusthd._cext.descent import LEAST_SCALE, Descent
 from robusthd._cext.runtime import padded
-from robusthd._cext.solution import Solution
+from robusthd._cext.solution import Solution, side_by_side
 from robusthd._data import Data
 from robusthd._parallel import Context, column_blocks, one_blas_thread
 from robusthd._typing import Floats, Indices
@@ -121,9 +121,7 @@ class Problem:
 
     def slopes(self, solutions: Sequence[Solution], width: int) -> sparse.csr_array:
         """A row per solution, over the true columns."""
-        starts = np.cumsum([0, *(len(each.slopes) for each in solutions)])
-        values = np.concatenate([each.slopes for each in solutions])
-        columns = np.concatenate([each.columns for each in solutions])
+        values, columns, starts = side_by_side(solutions)
         if self.basis is None:
             return sparse.csr_array((values, columns, starts), (len(solutions), width))
         labels, Q, l2 = self.basis
