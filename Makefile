@@ -26,7 +26,7 @@ fuzz: $(VENV)/.package
 
 # The tests on a separate build with bounds checks and AddressSanitizer. Needs GCC on Linux.
 sanitize: $(VENV)/.package $(VENV)/.tools
-	$(PY) -m pip install --quiet Cython setuptools
+	$(PY) -m pip install --quiet --upgrade Cython setuptools
 	ROBUSTHD_DEBUG=1 CFLAGS="-fsanitize=address -fno-omit-frame-pointer" LDFLAGS=-fsanitize=address \
 	  $(PY) setup.py --quiet build --build-base build/sanitize --build-lib build/sanitize/lib
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \

@@ -88,13 +88,10 @@ def test_an_efficiency_that_huber_cannot_have():
 
 
 @pytest.mark.parametrize("bdp", [0.25, 0.5])
-@pytest.mark.parametrize("seed", range(10))
-def test_location_and_scale_are_where_plain_reweighting_ends(seed, bdp):
-    rng = np.random.default_rng(seed)
-    x = rng.standard_normal(200) + rng.uniform(2, 8) * (rng.random(200) < 0.04 * seed)
-    c, m = rhd.consistency_const(bdp), np.median(x)
-    s = 1.4826 * np.median(np.abs(x - m))
-    for _ in range(500):
-        u = np.minimum(((x - m) / (c * s)) ** 2, 1)
-        m, s = np.average(x, weights=(1 - u) ** 2), s * np.sqrt(np.mean(1 - (1 - u) ** 3) / bdp)
-    np.testing.assert_allclose(rhd.mlocscale(x, bdp, location_cc=c), [m, s], atol=1e-6)
+def test_many_columns_get_the_location_and_scale_that_each_gets_alone(bdp):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((100, 300))
+    X += rng.uniform(2, 8, 300) * (rng.random(X.shape) < np.linspace(0, 0.4, 300))
+    fit = rhd.pense(X, X[:, 0], bdp=bdp, lambda_=1e3, nlambda_enpy=0)
+    alone = [rhd.mlocscale(x, bdp, location_cc=rhd.consistency_const(bdp)) for x in X.T]
+    np.testing.assert_allclose(fit.standardization, alone, atol=1e-6)

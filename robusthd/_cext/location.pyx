@@ -19,7 +19,8 @@ cdef double LARGEST = 1e100   # Scales from the median; any loss is flat, or as 
 cdef double NEAR = 0.05       # Scales. Steps this short have settled on one of the solutions.
 cdef enum:
     MAX_ITERATIONS = 200
-    FEW = 40  # So few values can have a stretch of solutions, and the way there then matters.
+    FEW_ROWS = 40  # They can have a stretch of solutions, and the way there then matters.
+    FEW_CELLS = 20_000  # They take little time, and plain steps end on the same digits as R's.
 
 cdef struct Secant:
     double size          # Of the last plain step; 0 if there is none to go by.
@@ -59,6 +60,7 @@ cdef class Locator(Workspace):
     """Locator(n, location_rho, location_c, scale_rho, scale_c, delta), for columns of n values."""
 
     cdef Py_ssize_t n
+    cdef bint hurried
     cdef Rho location_rho, scale_rho
     cdef double location_c, scale_c, delta
     cdef double* x
@@ -97,6 +99,7 @@ cdef class Locator(Workspace):
         centers, scales, fell_back = np.zeros(p), np.zeros(p), np.zeros(p, dtype=bool)
         cdef double[::1] center = centers, scale = scales
         cdef unsigned char[::1] fell = fell_back
+        self.hurried = self.n > FEW_ROWS and self.n * p > FEW_CELLS
         with nogil:
             for j in range(p):
                 gather(&X[0, j], X.strides[0] // 8, self.n, self.x)
@@ -146,7 +149,7 @@ cdef class Locator(Workspace):
             if joint:
                 total = rho_sum(self.scale_rho, self.x, n, s, self.scale_c)
                 step[1] = s * sqrt(total / (self.delta * n)) - s
-            hasten(&secant, step, NEAR * s * (n > FEW))
+            hasten(&secant, step, NEAR * s * self.hurried)
             axpy(-step[0], self.ones, self.x, pad(n))
             shift[0] += step[0]
             s += step[1]
