@@ -332,8 +332,8 @@ class SubsetSearch(ABC):
         # Each kick is nearly a fit from nothing, whose cost grows with the cube of its size.
         size = max(np.count_nonzero(field.states[0]) / 200, 1)
         states = field.states[np.arange(math.ceil(KICKS / size**3)) % len(field.states)]
-        which, slope = np.nonzero(states[:, self.n_scores :])
-        erased = rng.random(len(which)) < 0.6
-        states[which[erased], self.n_scores + slope[erased]] = 0
+        slopes = states[:, self.n_scores :]
+        used = np.flatnonzero(slopes != 0)
+        slopes.flat[used[rng.random(len(used)) < 0.6]] = 0
         kicked = Candidates(*problem.descend(problem.subsets_from_states(states), states, 3, 1))
         return descend(problem, kicked.best(2), TO_THE_END, width=4)
