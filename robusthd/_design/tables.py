@@ -263,17 +263,13 @@ class Table:
         edges = [0, *(np.flatnonzero(where[1:] - where[:-1] != 1) + 1).tolist(), len(where)]
         # read_csv stores each column apart, and pandas selects such columns far more slowly than
         # it converts a whole frame.
-        wide = len(where) > _WIDE
-        if (
-            (wide or self.frame.size < _SMALL)
-            and 4 * len(where) > 3 * len(self.plain)
-            and self.plain.all()
-        ):
+        at_once = len(where) > _WIDE or (len(where) > 0 and self.frame.size < _SMALL)
+        if at_once and 4 * len(where) > 3 * len(self.plain) and self.plain.all():
             whole = self.frame.to_numpy(dtype=np.float64, copy=True)
             run = slice(where[0], where[-1] + 1)
             return np.asfortranarray(whole[:, run if len(edges) == 2 else where])
         out = np.empty((len(self.index), len(where)), order="F")
-        if wide or len(edges) > _MAX_SLICES:
+        if at_once or len(edges) > _MAX_SLICES:
             out[:] = self._floats(where)
         elif len(where):  # A slice is a view, so each run of neighbours is copied only once.
             for start, stop in itertools.pairwise(edges):

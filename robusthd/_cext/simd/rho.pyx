@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, fabs, sqrt
 
 from robusthd._cext.runtime cimport pad
-from robusthd._cext.simd.vector cimport LANES, load, splat, total, total4, vec
+from robusthd._cext.simd.vector cimport LANES, PAIR, at_most, load, splat, total, total4, vec
 
 cdef enum:
     CHUNK = 256  # Terms are formed this many at a time, and then added up lane by lane.
@@ -20,30 +20,43 @@ cdef inline double mopt_weight(double u) noexcept nogil:
     return 1.0 if u <= 4 else 0.016 * (9 - u) * (9 - u) * (u - 1.5)
 
 
+cdef inline void bisquare_moments(const double* r, Py_ssize_t n, double inverse,
+                                  double* out) noexcept nogil:
+    """rho is u + 2 u (1 - u)^2 + u^2 (1 - u), whose terms cannot cancel and give the derivatives."""
+    cdef vec s[2][4]
+    cdef vec u, both
+    cdef double sums[4]
+    cdef Py_ssize_t i, a, k
+    for k in range(4):
+        s[0][k] = s[1][k] = splat(0)
+    for i from 0 <= i < n by PAIR * LANES:
+        for a in range(<int>PAIR):
+            u = load(r + i + a * LANES) * inverse
+            u = at_most(u * u, 1)
+            both = u * (1.0 - u)
+            s[a][0] += u
+            s[a][1] += both * (1.0 - u)
+            s[a][2] += both * u
+    for k in range(3):
+        s[0][k] += s[1][k]
+    total4(s[0], sums)
+    out[0], out[1], out[2] = sums[0] + (2 * sums[1] + sums[2]), 3 * sums[1], -6 * sums[2]
+
+
 cdef inline void moments(Rho kind, const double* r, Py_ssize_t n, double inverse,
                          bint derivatives, double* out) noexcept nogil:
     """The sums of rho, u rho'(u) and u^2 rho''(u), for u = (r * inverse)^2. `out` holds 4."""
+    if kind == BISQUARE:
+        bisquare_moments(r, n, inverse, out)
+        return
     cdef double terms[3][CHUNK]
     cdef vec s[4]
-    cdef vec v, room
     cdef double u
     cdef Py_ssize_t first, m, i, k
     for k in range(4):
         s[k] = splat(0)
     for first from 0 <= first < n by CHUNK:
         m = min(<Py_ssize_t>CHUNK, pad(n) - first)
-        if kind == BISQUARE:
-            for i in range(m):
-                u = r[first + i] * inverse
-                terms[0][i] = min(u * u, 1.0)
-            for i from 0 <= i < m by LANES:
-                v = load(terms[0] + i)
-                room = 1.0 - v
-                s[0] += v * (3.0 - v * (3.0 - v))  # Keeps its precision for small u.
-                if derivatives:
-                    s[1] += 3.0 * (v * room) * room
-                    s[2] -= 6.0 * (v * room) * v
-            continue
         for i in range(m):
             u = r[first + i] * inverse
             u = min(u * u, 9.0)
@@ -84,8 +97,9 @@ cdef double rho_tilde_sum(Rho kind, const double* r, Py_ssize_t n, double s, dou
 cdef double rho_weights(Rho kind, const double* r, Py_ssize_t n, double s, double c,
                         double* w) noexcept nogil:
     cdef double inverse = 1 / (c * s), t
-    cdef vec sums = splat(0), v
-    cdef Py_ssize_t i
+    cdef vec v
+    cdef vec sums[2]
+    cdef Py_ssize_t i, a
     if kind == BISQUARE:
         for i in range(pad(n)):
             t = bisquare_room(r[i] * inverse)
@@ -97,12 +111,15 @@ cdef double rho_weights(Rho kind, const double* r, Py_ssize_t n, double s, doubl
     else:
         for i in range(pad(n)):
             w[i] = 1 / max(fabs(r[i]) * inverse, 1.0)
-    for i from 0 <= i < n by LANES:
-        v = load(r + i) * load(w + i) * inverse  # The weight comes first: it may be 0 and r huge.
-        sums += v * load(r + i) * inverse
+    sums[0] = sums[1] = splat(0)
+    for i from 0 <= i < n by PAIR * LANES:
+        for a in range(<int>PAIR):
+            v = load(r + i + a * LANES)
+            # The weight comes first: it may be 0 and r huge.
+            sums[a] += v * load(w + i + a * LANES) * inverse * v * inverse
     for i in range(n, pad(n)):
         w[i] = 0
-    return c * c * total(sums)
+    return c * c * total(sums[0] + sums[1])
 
 
 cdef void rho_curvatures(Rho kind, const double* r, Py_ssize_t n, double s, double c,
@@ -149,7 +166,7 @@ cdef double m_scale(Rho kind, const double* r, Py_ssize_t n, double c, double ta
         else:
             high = s
         step = (target - sums[0]) / sums[1]
-        bend = step * sums[2] / sums[1]
+        bend = step * (sums[2] / sums[1])
         if fabs(bend) < 1:
             step /= 1 + 0.5 * bend
         trial = s / sqrt(1 + step)

@@ -48,6 +48,19 @@ static inline void total4(const vec *a, double *out) {
 }
 #endif
 
+/* In each lane, the lesser of x and limit; NaN stays. */
+static inline vec at_most(vec x, double limit) {
+#if LANES == 8
+    return _mm512_min_pd(splat(limit), x);
+#elif LANES == 4
+    return _mm256_min_pd(splat(limit), x);
+#elif LANES == 2
+    return (vec){limit < x[0] ? limit : x[0], limit < x[1] ? limit : x[1]};
+#else
+    return limit < x ? limit : x;
+#endif
+}
+
 /* Pack the lanes below the pivot, and those above it; returns how many are below. */
 static inline int split_lanes(const double *x, double pivot, double *below, double *above,
                               int *n_above) {

@@ -8,6 +8,7 @@ cdef extern from "vector.h" nogil:
     vec splat(double x)
     vec load(const double* p)
     void store(double* p, vec v)
+    vec at_most(vec x, double limit)
     double total(vec a)
     void total4(const vec* a, double* out)
     int split_lanes(const double* x, double pivot, double* below, double* above, int* n_above)
