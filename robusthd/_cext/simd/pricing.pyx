@@ -2,18 +2,21 @@
 
 from libc.math cimport INFINITY, fabs
 
+from robusthd._cext.runtime cimport pad
+
 
 cdef Py_ssize_t exceedances(const double* gradient, const double* limit, const double* norm,
                             Py_ssize_t n, double tolerance, double* excess,
                             Py_ssize_t* places) noexcept nogil:
     """List the places where (|gradient| - limit) / norm is above `tolerance`, and those values."""
-    cdef Py_ssize_t a, c, count = 0
+    cdef Py_ssize_t c, count = 0
+    cdef double value
+    for c in range(pad(n)):
+        excess[c] = (fabs(gradient[c]) - limit[c]) / norm[c]
     for c in range(n):
-        places[count] = c
-        count += fabs(gradient[c]) - limit[c] > tolerance * norm[c]
-    for a in range(count):
-        c = places[a]
-        excess[a] = (fabs(gradient[c]) - limit[c]) / norm[c]
+        value = excess[c]
+        places[count], excess[count] = c, value
+        count += value > tolerance
     return count
 
 
