@@ -73,6 +73,7 @@ def test_a_tiny_fit_stays_on_the_calling_thread():
     ("name", "shape", "options"),
     [
         ("sparse_lts", (60, 2500), {"lambda_": [0.5, 0.3], "mode": "fraction"}),
+        ("sparse_lts", (100, 60), {"lambda_": 0.002, "mode": "fraction"}),
         ("sparse_lts", (8000, 30), {"lambda_": 0.3, "mode": "fraction"}),
         ("pense", (80, 40), {"nlambda": 12}),
         ("pense", (80, 40), {"nlambda": 12, "cv_type": "ris", "fold_starts": "full"}),

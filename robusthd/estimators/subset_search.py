@@ -26,6 +26,7 @@ SAMPLE_ROWS = 200
 MIDDLE_ROWS = 1500  # On long data the survivors race again on this many rows,
 MIDDLE_COLUMNS = 1500  # and on very wide data on this many columns.
 SMALL = 30_000  # Cells. Small problems have the most rugged objectives, and are cheap to walk.
+HEAVY = 30_000  # Rows times the squared size of a fit. Such walks seldom meet, so they split up.
 PROMOTED = 16  # Starts of a chunk that meet a small problem; half as many otherwise.
 STEPS = 4  # That each of them then takes on a small problem.
 ROUNDS, AGREEMENT = 3, 0.6  # Rounds end once this share of the chunks finds the best subset.
@@ -154,10 +155,8 @@ class SubsetSearch(ABC):
 
             survivors = ctx.map(walk, chunks, "starts", parallel=parallel)
         else:
-            survivors, places = (
-                [self._in_rounds(functools.partial(race, PROMOTED), chunks, ctx)],
-                [0],
-            )
+            field, parallel = self._in_rounds(functools.partial(race, PROMOTED), chunks, ctx)
+            survivors, places = [field], [0]
 
         n_lanes = math.ceil(n_finalists / LANE)
         lanes: list[dict[int, Candidates]] = [{} for _ in range(n_lanes)]
@@ -171,21 +170,29 @@ class SubsetSearch(ABC):
         finished = ctx.map(finish, [lane for lane in lanes if lane], "finalists", parallel=parallel)
         return [merged(lane).best(n_finalists) for lane in zip(*finished, strict=True)]
 
-    def _in_rounds(self, race: Any, chunks: list[tuple[int, int, int]], ctx: Context) -> Candidates:
-        """For a small problem: all chunks walk together, so that no track is walked twice, and
-        are drawn again until enough of them arrive at the best subset."""
-        problem, rounds, reached = self.whole(), [], []
+    def _in_rounds(
+        self, race: Any, chunks: list[tuple[int, int, int]], ctx: Context
+    ) -> tuple[Candidates, bool]:
+        """For a small problem: chunks walk together, so that no track is walked twice, and are
+        drawn again until enough of them arrive at the best subset. Also says if threads pay."""
+
+        def walk(starts: list[tuple[Array, Floats]], _: Context) -> Candidates:
+            subsets, states = map(np.concatenate, zip(*starts, strict=True))
+            return self._at(self.whole(), chunks[0][2], subsets, states, STEPS, 1)
+
+        rounds, reached, heavy = [], [], False
         for turn in range(ROUNDS):
-            subsets, states = zip(
-                *ctx.branch(turn).map(race, chunks, "starts", parallel=self.iterative), strict=True
-            )
-            field = self._at(problem, chunks[0][2], np.vstack(subsets), np.vstack(states), STEPS, 1)
-            rounds.append(field)
-            firsts = np.cumsum([0, *map(len, subsets[:-1])])
-            reached += np.minimum.reduceat(field.objective, firsts).tolist()
+            starts = ctx.branch(turn).map(race, chunks, "starts", parallel=heavy or self.iterative)
+            size = np.mean([np.count_nonzero(states) / len(states) for _, states in starts])
+            heavy = bool(self.n * size**2 > HEAVY)
+            step = -(-len(starts) // 2) if heavy else len(starts)
+            parties = [starts[first : first + step] for first in range(0, len(starts), step)]
+            rounds.append(merged(ctx.map(walk, parties, "walks")))
+            firsts = np.cumsum([0, *(len(subsets) for subsets, _ in starts[:-1])])
+            reached += np.minimum.reduceat(rounds[-1].objective, firsts).tolist()
             if sum(math.isclose(q, min(reached)) for q in reached) >= AGREEMENT * len(chunks):
                 break
-        return merged(rounds)
+        return merged(rounds), heavy or self.iterative
 
     def _survey(self, ctx: Context) -> list[Indices]:
         """Rank the rows, and return two orders with the likeliest columns first. Leverage points
