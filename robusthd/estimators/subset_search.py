@@ -180,14 +180,17 @@ class SubsetSearch(ABC):
             subsets, states = map(np.concatenate, zip(*starts, strict=True))
             return self._at(self.whole(), chunks[0][2], subsets, states, STEPS, 1)
 
+        def is_heavy(states: Floats) -> bool:
+            return bool(self.n * (np.count_nonzero(states != 0) / len(states)) ** 2 > HEAVY)
+
         rounds, reached, heavy = [], [], False
         for turn in range(ROUNDS):
             starts = ctx.branch(turn).map(race, chunks, "starts", parallel=heavy or self.iterative)
-            size = np.mean([np.count_nonzero(states) / len(states) for _, states in starts])
-            heavy = bool(self.n * size**2 > HEAVY)
+            heavy = heavy or is_heavy(np.concatenate([states for _, states in starts]))
             step = -(-len(starts) // 2) if heavy else len(starts)
             parties = [starts[first : first + step] for first in range(0, len(starts), step)]
             rounds.append(merged(ctx.map(walk, parties, "walks")))
+            heavy = heavy or is_heavy(rounds[-1].states)
             firsts = np.cumsum([0, *(len(subsets) for subsets, _ in starts[:-1])])
             reached += np.minimum.reduceat(rounds[-1].objective, firsts).tolist()
             if sum(math.isclose(q, min(reached)) for q in reached) >= AGREEMENT * len(chunks):
