@@ -71,7 +71,9 @@ def test_units_do_not_matter(function, unit):
     assert_allclose(function(X / unit, y * unit).predict() / unit, function(X, y).predict())
 
 
-@pytest.mark.parametrize("options", [{}, {"s_max": 4}, {"screen": 6, "intercept": False}])
+@pytest.mark.parametrize(
+    "options", [{}, {"s_max": 4}, {"normalize": False}, {"screen": 6, "intercept": False}]
+)
 @pytest.mark.parametrize("shape", [(25, 40), (300, 8)])
 def test_lars_is_cross_validated_as_the_lasso_at_its_knots(shape, options):
     rng = np.random.default_rng(0)
