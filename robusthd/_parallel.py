@@ -131,8 +131,8 @@ class Context:
 
     def rng(self, *key: int | str) -> np.random.Generator:
         """A generator; the same key always gives the same stream."""
-        seeds = np.random.SeedSequence(self.entropy, spawn_key=self.branch(*key).key)
-        return np.random.Generator(np.random.PCG64(seeds))
+        spawn_key = self.branch(*key).key
+        return np.random.default_rng(np.random.SeedSequence(self.entropy, spawn_key=spawn_key))
 
     def map(
         self,

@@ -12,7 +12,7 @@ from libc.string cimport memcpy, memset
 from robusthd._cext.active_set cimport EXACT
 from robusthd._cext.runtime cimport pad
 from robusthd._cext.simd.linalg cimport dot
-from robusthd._cext.simd.order cimport kth_smallest
+from robusthd._cext.simd.order cimport mark_least
 
 cdef double PROGRESS = 1e-11  # A move must lower the objective by this share.
 cdef double HOPE = 3  # An exchange is tried if the newcomer costs at most this times the leaver.
@@ -207,25 +207,15 @@ cdef inline void pack(const double* w, unsigned char* out, Py_ssize_t n) noexcep
 
 cdef void keep_least(TrimmedProblem t, const double* costs, double* w) noexcept nogil:
     """Mark each stratum's quota of least costs; ties go to the earlier row, NaN comes last."""
-    cdef Py_ssize_t s, i, size, left
+    cdef Py_ssize_t s, i, size
     cdef const Py_ssize_t* rows
-    cdef double limit, cost
-    cdef bint take
+    cdef double cost
     for s in range(t.n_strata):
-        rows, size, left = t.members + t.bounds[s], t.bounds[s + 1] - t.bounds[s], t.quota[s]
+        rows, size = t.members + t.bounds[s], t.bounds[s + 1] - t.bounds[s]
         for i in range(size):
             cost = costs[rows[i]]
             t.values[i] = cost if cost == cost else INFINITY
-        limit = kth_smallest(t.values, size, left - 1, t.scratch) if left else -INFINITY
-        for i in range(size):
-            take = t.values[i] <= limit
-            w[rows[i]] = take
-            left -= take
-        while left < 0:
-            size -= 1
-            if t.values[size] == limit:
-                w[rows[size]] = 0
-                left += 1
+        mark_least(t.values, size, t.quota[s], rows, 1, w, t.scratch)
 
 
 cdef void forget_tracks(TrimmedProblem t) noexcept nogil:

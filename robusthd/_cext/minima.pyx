@@ -48,13 +48,6 @@ cdef void truncate(Shelf* shelf, Py_ssize_t count) noexcept nogil:
         free(shelf.points[shelf.count])
 
 
-cdef int collect(Shelf* shelf, Descent descent, Py_ssize_t steps, double tolerance) except -1 nogil:
-    """Descend, and keep the end unless a better point is already there."""
-    if descent.descend(shelf.lam, steps, tolerance, shelf.points, shelf.count):
-        insert(shelf, descent.point(True), 0)
-    return 0
-
-
 cdef int attempt(Shelf* shelf, Descent descent, const Point* start, int source) except -1 nogil:
     """Descend, and keep the minimum if it is new and among the best.
 
@@ -148,13 +141,16 @@ cdef class Level:
 
     cdef int gather(self, Descent descent, list starts, Py_ssize_t steps,
                     double tolerance) except -1:
+        """Descend from each start, and keep the end unless a better point is already there."""
+        cdef Shelf* shelf = &self.shelf
         cdef Workspace space = Workspace()
         cdef const Point** points = points_of(starts, space)
         cdef Py_ssize_t count = len(starts), i
         with nogil:
             for i in range(count):
                 descent.load(points[i])
-                collect(&self.shelf, descent, steps, tolerance)
+                if descent.descend(shelf.lam, steps, tolerance, shelf.points, shelf.count):
+                    insert(shelf, descent.point(True), 0)
         return 0
 
     def dispatch(self, bint later):

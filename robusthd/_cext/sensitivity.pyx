@@ -9,7 +9,7 @@ from libc.string cimport memcmp, memcpy
 
 from robusthd._cext.runtime cimport Workspace, pad
 from robusthd._cext.simd.linalg cimport BLOCK, add_gram, add_squares, cross, dot, subtract
-from robusthd._cext.simd.order cimport kth_smallest
+from robusthd._cext.simd.order cimport mark_least
 
 cdef double DEPENDENT = 1e-26  # Of a column's sum of squares.
 
@@ -81,7 +81,7 @@ def changes(const double[:, :] Z, const double[::1] ridge, const double[::1] res
 def halves(const double[:, :] components, const Py_ssize_t[::1] rows, Py_ssize_t n):
     """Weights for n rows, of each distinct half of `rows`: for every component, those with its
     smallest, its largest and its most central values. Ties go to the earlier row."""
-    cdef Py_ssize_t m = rows.shape[0], size = min(max(m // 2, 3), m), count = 0, c, kind, i, left
+    cdef Py_ssize_t m = rows.shape[0], size = min(max(m // 2, 3), m), count = 0, c, kind, i
     if components.shape[0] != m or m == 0:
         raise ValueError("There must be one value per row.")
     result = np.zeros((3 * components.shape[1], n))
@@ -90,7 +90,7 @@ def halves(const double[:, :] components, const Py_ssize_t[::1] rows, Py_ssize_t
     cdef double* values = space.doubles(m)
     cdef double* keys = space.doubles(m)
     cdef double* scratch = space.doubles(2 * pad(m))
-    cdef double largest, sign, limit, weight = <double>n / size
+    cdef double largest, sign
     for c in range(components.shape[1]):
         # Fixing the sign, and rounding, keeps ties (as among dummies) independent of the units.
         largest = sign = 0
@@ -102,14 +102,7 @@ def halves(const double[:, :] components, const Py_ssize_t[::1] rows, Py_ssize_t
         for kind in range(3):
             for i in range(m):
                 keys[i] = fabs(values[i]) if kind == 2 else (1 - 2 * kind) * sign * values[i]
-            limit, left = kth_smallest(keys, m, size - 1, scratch), size
-            for i in range(m):
-                out[count, rows[i]] = weight * (keys[i] < limit)
-                left -= keys[i] < limit
-            for i in range(m):
-                if keys[i] == limit and left:
-                    out[count, rows[i]] = weight
-                    left -= 1
+            mark_least(keys, m, size, &rows[0], <double>n / size, &out[count, 0], scratch)
             for i in range(count):
                 if memcmp(&out[i, 0], &out[count, 0], n * sizeof(double)) == 0:
                     break

@@ -80,3 +80,20 @@ cdef double median(const double* x, Py_ssize_t n, double* scratch) noexcept nogi
         return kth_smallest(x, n, n // 2, scratch)
     cdef double lower, upper = of_rank(x, n, n // 2, scratch, &lower)
     return 0.5 * lower + 0.5 * upper
+
+
+cdef void mark_least(const double* x, Py_ssize_t n, Py_ssize_t count, const Py_ssize_t* places,
+                     double mark, double* out, double* scratch) noexcept nogil:
+    """out[places[i]] = `mark` for the `count` least x[i], and else 0. Ties go to the earlier."""
+    cdef double limit = kth_smallest(x, n, count - 1, scratch) if count else -INFINITY
+    cdef Py_ssize_t i
+    cdef bint take
+    for i in range(n):
+        take = x[i] <= limit
+        out[places[i]] = mark * take
+        count -= take
+    while count < 0:
+        n -= 1
+        if x[n] == limit:
+            out[places[n]] = 0
+            count += 1
